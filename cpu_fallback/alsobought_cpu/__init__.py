@@ -1,0 +1,1 @@
+"""The CPU back ends: `reference` is the plain one, and `tuned` the fast one."""

@@ -1,0 +1,78 @@
+"""The reference back end: SciPy's integer product, a block of rows at a time. Read this to check a result."""
+
+from collections.abc import Generator
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from alsobought.contract import SMALLEST_SCORE, Array, Block, Job, Sparse
+from alsobought_cpu.blocks import chosen_rows, cut_by_cost
+from alsobought_cpu.reference_windows import windowed_product
+
+UPDATES_PER_BLOCK = 1 << 20  # bounds the memory of a block's product, and the wait for Ctrl-C
+
+
+class Reference:
+    xp = np
+    description = "SciPy on one thread"
+
+    def __init__(self, threads: int = 1) -> None:
+        """SciPy's product has one thread, whatever is asked for."""
+
+    def run(self, job: Job) -> Generator[Block, None, None]:
+        rows = chosen_rows(job)
+        # Numbering the entries from 1 lets each be traced back through the transpose.
+        left = _to_scipy(job.left, np.arange(1, len(job.left.indices) + 1))[:, rows].T.tocsr()
+        bought = _to_scipy(job.right)
+        weighed = bought if job.right.values is None else _to_scipy(job.right, job.right.values)
+        excluded = None if job.exclusions is None else _to_scipy(job.exclusions)
+        updates = _with_values(left) @ np.diff(job.right.starts)
+
+        for part, progress in cut_by_cost(updates, UPDATES_PER_BLOCK):
+            buyers = left[part]
+            if job.windows is not None:
+                dots, support = windowed_product(buyers, job.right, job.windows)
+            else:
+                dots = support = _with_values(buyers) @ bought
+                if not job.counts_only:
+                    dots = _with_values(buyers, job.left.values) @ weighed
+            if excluded is not None:
+                dots = dots - dots * excluded[rows[part]]
+            yield _best(job, rows[part], dots, support, progress)
+
+
+def _best(job: Job, rows: Array, dots: csr_array, support: csr_array, progress: float) -> Block:
+    """Score every pair, drop those that may not be listed, sort, and cut each list to k."""
+    listable = (dots > 0) * (support >= job.min_support)
+    pairs = (dots * listable).sorted_indices().tocoo()
+    shared = (support * listable).sorted_indices().data
+    i, j = rows[pairs.row], pairs.col
+
+    with np.errstate(all="ignore"):
+        exact = job.form.score(pairs.data.astype(np.float64), job.row_terms[i].T, *job.column_terms[:, j])
+        scores = exact.astype(np.float32)
+    allowed = exact >= SMALLEST_SCORE
+    if job.candidates is not None:
+        allowed &= job.candidates[j]
+    if job.groups is not None:
+        allowed &= job.groups.of_row[i] != job.groups.of_column[j]
+
+    order = np.lexsort((j, -scores, i))
+    order = order[allowed[order]]
+    rank = np.arange(len(order)) - np.searchsorted(i[order], i[order])
+    kept = order[rank < job.k]
+    lengths = np.bincount(pairs.row[kept], minlength=len(rows)).astype(np.int32)
+    return Block(
+        rows, lengths, j[kept].astype(np.int32), scores[kept], shared[kept].astype(np.int32), progress
+    )
+
+
+def _to_scipy(matrix: Sparse, values: Array | None = None) -> csr_array:
+    values = np.ones(len(matrix.indices), np.int64) if values is None else values.astype(np.int64, copy=False)
+    return csr_array((values, matrix.indices, matrix.starts), shape=(matrix.height, matrix.width))
+
+
+def _with_values(numbered: csr_array, values: Array | None = None) -> csr_array:
+    """A matrix of entry numbers, with each entry's value, or 1, in its place."""
+    data = np.ones_like(numbered.data) if values is None else values[numbered.data - 1].astype(np.int64)
+    return csr_array((data, numbered.indices, numbered.indptr), shape=numbered.shape)

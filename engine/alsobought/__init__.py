@@ -1,0 +1,33 @@
+"""Exact related-items tables from purchase logs, identical on GPU and CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alsobought.building import build as build
+    from alsobought.errors import AlsoboughtError as AlsoboughtError
+    from alsobought.purchases import Purchases as Purchases
+    from alsobought.reading import read as read
+    from alsobought.table import Table as Table
+
+__version__ = "0.1.0"
+
+# Public names are imported on first use, so that `alsobought --help` does not wait for NumPy and Arrow.
+_HOMES = {
+    "AlsoboughtError": "errors",
+    "Purchases": "purchases",
+    "Table": "table",
+    "build": "building",
+    "read": "reading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'alsobought' has no attribute {name!r}")
+    return getattr(import_module(f"alsobought.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,30 @@
+"""The errors that a user can act on. Each message names the cause, the place and the way out."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class AlsoboughtError(Exception):
+    """The base of every error that the command reports without a traceback."""
+
+
+class InputError(AlsoboughtError, ValueError):
+    """The data cannot be used as it is."""
+
+
+class SettingsError(AlsoboughtError, ValueError):
+    """A setting is unknown, out of range, or has no meaning beside another."""
+
+
+class UnavailableError(AlsoboughtError, RuntimeError):
+    """This machine lacks a package, driver or device that the job needs."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise UnavailableError(
+            f"{module} cannot be imported ({error}). In alsobought's folder, run: pip install '.[{extra}]'"
+        ) from error
