@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from alsobought.purchases import Purchases as Purchases
     from alsobought.reading import read as read
     from alsobought.table import Table as Table
+    from alsobought.table import load as load
 
 __version__ = "0.1.0"
 
@@ -18,6 +19,7 @@ _HOMES = {
     "Purchases": "purchases",
     "Table": "table",
     "build": "building",
+    "load": "table",
     "read": "reading",
 }
 __all__ = list(_HOMES)

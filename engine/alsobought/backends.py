@@ -1,8 +1,18 @@
-"""The back ends by name. Each is imported only when it is chosen."""
+"""The back ends by name, and how `auto` chooses. Each is imported only when it is chosen."""
 
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
+from itertools import chain, islice
+from typing import NamedTuple
 
-from alsobought.contract import Backend
+from alsobought.contract import Backend, Block, Job, Namespace
+from alsobought.errors import SettingsError, UnavailableError
+from alsobought.machine import allowed_threads
+from alsobought.options.running import Running
 
 BACKENDS = {
     "cuda": ("alsobought_cuda", "Cuda"),
@@ -10,8 +20,62 @@ BACKENDS = {
     "scipy": ("alsobought_cpu.reference", "Reference"),
 }
 
+log = logging.getLogger("alsobought")
+
+
+class Choice(NamedTuple):
+    name: str
+    backend: Backend
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.backend.description}), {self.reason}"
+
 
 def open_backend(name: str, threads: int) -> Backend:
     module, kind = BACKENDS[name]
     backend: Backend = getattr(import_module(module), kind)(threads)
     return backend
+
+
+def choose(running: Running, gpu_trouble: object = None) -> Choice:
+    """The back end that was asked for; for `auto`, the GPU unless there is trouble with it."""
+    name, threads = running.backend, running.threads or allowed_threads()
+    if name in BACKENDS:
+        return Choice(name, open_backend(name, threads), "as asked")
+    if name != "auto":
+        raise SettingsError(f"There is no back end {name!r}. Choose from auto, {', '.join(BACKENDS)}.")
+    if not _has_cupy():
+        gpu_trouble = "CuPy is not installed."
+    if gpu_trouble is None:
+        try:
+            return Choice("cuda", open_backend("cuda", threads), "since there is a GPU")
+        except UnavailableError as error:
+            gpu_trouble = error
+    return Choice("numba", open_backend("numba", threads), f"since no GPU can be used: {gpu_trouble}")
+
+
+@contextmanager
+def run(
+    choice: Choice, running: Running, plan: Callable[[Namespace], Job]
+) -> Iterator[tuple[Choice, Iterator[Block]]]:
+    """Start the job, and stop it on the way out. If a GPU refuses it, `auto` plans again for the CPU."""
+    log.info("Back end: %s", choice)
+    with closing(choice.backend.run(plan(choice.backend.xp))) as blocks:
+        try:
+            first = list(islice(blocks, 1))
+        except UnavailableError as error:
+            if running.backend != "auto" or choice.name != "cuda":
+                raise
+            trouble = str(error)
+        else:
+            yield choice, chain(first, blocks)
+            return
+    log.warning("The GPU cannot run this job, so the CPU will.")
+    with run(choose(running, trouble), running, plan) as started:
+        yield started
+
+
+@cache
+def _has_cupy() -> bool:
+    return find_spec("cupy") is not None

@@ -16,6 +16,10 @@ class SettingsError(AlsoboughtError, ValueError):
     """A setting is unknown, out of range, or has no meaning beside another."""
 
 
+class OutputError(AlsoboughtError, OSError):
+    """A result cannot be written where it was asked for. Whatever was there is unchanged."""
+
+
 class UnavailableError(AlsoboughtError, RuntimeError):
     """This machine lacks a package, driver or device that the job needs."""
 

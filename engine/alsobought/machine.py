@@ -1,0 +1,35 @@
+"""What this machine, or the container on it, lets a job use."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+
+def allowed_threads() -> int:
+    """The cores that this process may run on, or its CPU quota if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, cpu_quota()))
+
+
+@cache
+def cpu_quota(cgroups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
+    """The tightest quota, in cores, of this process's control group and those above it."""
+    quotas = [math.inf]
+    for folder in _control_groups(cgroups, membership):
+        for files in ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]:  # versions 2 and 1
+            with suppress(OSError):
+                quota, period = " ".join((folder / name).read_text() for name in files).split()
+                if quota.isdigit():
+                    quotas.append(int(quota) / int(period))
+    return min(quotas)
+
+
+def _control_groups(cgroups: Path, membership: Path) -> Iterator[Path]:
+    for line in membership.read_text().splitlines() if membership.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if not controllers or "cpu" in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            yield from (cgroups / controllers / each for each in (group, *group.parents))

@@ -1,0 +1,91 @@
+"""The Table that users hold."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from alsobought.errors import import_extra
+from alsobought.options.declaring import require_count
+from alsobought.table.provenance import Provenance
+from alsobought.table.rows import Rows
+
+
+class Neighbour(NamedTuple):
+    """One row of a table."""
+
+    item: int | str
+    rank: int
+    neighbour: int | str
+    score: float
+    support: int | None
+    item_label: str | None = None
+    neighbour_label: str | None = None
+
+
+class Table:
+    """For every item, its best neighbours in order. `build` and `load` make one."""
+
+    def __init__(self, rows: Rows, inputs: tuple[Path, ...] = ()) -> None:
+        self._rows = rows
+        self._inputs = inputs
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<alsobought.Table of {len(self):,} rows>"
+
+    @property
+    def provenance(self) -> Provenance:
+        """The settings that made the table, and a fingerprint of the purchases."""
+        return self._rows.provenance
+
+    @property
+    def items(self) -> pa.Array:
+        """The ids that number the rows and columns of `to_scipy()`."""
+        return self._rows.items.values
+
+    def similar(self, item: int | str, n: int | None = None) -> list[Neighbour]:
+        """An item's first `n` neighbours, or all of them. An item that has no rows gives an empty list."""
+        rows = self._rows.of_item(item)
+        if n is not None:
+            rows = rows.slice(0, min(require_count("n", n), len(rows)))
+        return [Neighbour(*row) for row in zip(*rows.to_pydict().values(), strict=True)]
+
+    def to_arrow(self) -> pa.Table:
+        groups = list(self._rows.groups()) or [self._rows.schema.empty_table()]
+        return pa.concat_tables(groups)
+
+    def to_pandas(self) -> Any:
+        import_extra("pandas", "all")
+        return self.to_arrow().to_pandas()
+
+    def to_cudf(self) -> Any:
+        return import_extra("cudf", "cudf").DataFrame.from_arrow(self.to_arrow())
+
+    def to_scipy(self) -> Any:
+        """The scores as an items x items CSR array, with a row for each item's list. See `items`."""
+        from scipy.sparse import csr_array
+
+        lengths, neighbours, scores = self._rows.numbered()
+        starts = np.zeros(len(lengths) + 1, np.int32 if len(scores) < 2**31 else np.int64)
+        np.cumsum(lengths, out=starts[1:])
+        matrix = csr_array((scores, neighbours, starts), shape=(len(lengths), len(lengths)))
+        matrix.sort_indices()
+        return matrix
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write `.parquet`, `.csv` or `.jsonl`, or a folder of Parquet parts if the path has no suffix."""
+        from alsobought.table.saving import Target
+
+        Target(path, self._inputs).write(self._rows.groups(), self._rows.schema, self.provenance)
+
+
+def load(path: str | PathLike[str]) -> Table:
+    """Open a saved table: a Parquet file, or a folder of parts. Rows are read when they are needed."""
+    from alsobought.table.stored import Stored
+
+    return Table(Stored(Path(path).expanduser()))
