@@ -1,0 +1,1 @@
+"""Benchmarks. Each runs from the repository root, as `python -m benchmarks.NAME`."""
