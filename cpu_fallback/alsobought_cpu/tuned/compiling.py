@@ -1,0 +1,92 @@
+"""How kernels are compiled and cached, and how the engine's score forms get into them."""
+
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import overload, register_jitable
+
+from alsobought.contract import Array, Form, arithmetic, forms
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(forms.__file__), Path(arithmetic.__file__)]
+_SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk where possible."""
+    # Numba names the cache after the function and watches its file alone, so the name covers the others.
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    try:
+        return cast(Function, numba.njit(nogil=True, cache=True, **OPTIONS)(function))
+    except RuntimeError:  # no folder can be written
+        return cast(Function, numba.njit(nogil=True, **OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call, into each of them."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+
+
+def score(form: Form, d: float, row: Array, a: float, b: float) -> Array:
+    """`form.score`, in a shape that Numba can compile: it picks the method by the type of the tuple."""
+    return form.score(d, row, a, b)
+
+
+_INLINED = {"forceinline": True, **OPTIONS}
+
+
+@overload(score, jit_options=_INLINED, strict=False)
+def _score(form: Any, d: Any, row: Any, a: Any, b: Any) -> Any:
+    return form.instance_class.score
+
+
+def _scalar_where(condition: bool, then: float, otherwise: float) -> float:
+    return then if condition else otherwise
+
+
+def _scalar_frexp(x: float) -> tuple[float, float]:
+    """By the bits, because a call to the C library would keep a loop from being vectorised."""
+    bits = np.float64(x).view(np.int64)
+    mantissa = np.int64(bits & (1 << 52) - 1 | 1022 << 52).view(np.float64)
+    return mantissa, float(np.int32((bits >> 52) - 1022))
+
+
+def _teach_numba_the_arithmetic() -> None:
+    scalar_versions: dict[Any, Any] = {arithmetic.where: _scalar_where, arithmetic.frexp: _scalar_frexp}
+    for function, scalar in scalar_versions.items():
+        overload(function, jit_options=_INLINED, strict=False)(lambda *types, scalar=scalar: scalar)
+    for module in (arithmetic, forms):
+        for function in vars(module).values():
+            own = inspect.isfunction(function) and function.__module__ == module.__name__
+            if own and function not in scalar_versions:
+                register_jitable(**_INLINED)(function)
+
+
+@cache
+def _say_compiling() -> None:
+    logging.getLogger("alsobought").warning("Compiling for this processor. Later runs reuse the result.")
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _say_compiling()
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+_teach_numba_the_arithmetic()
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,109 @@
+"""From sums to keys on the shortlist, always many pairs at a time so that the form is vectorised."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alsobought.contract import SMALLEST_SCORE, Array, Form
+from alsobought_cpu.tuned.columns import RUN, Columns
+from alsobought_cpu.tuned.compiling import score, step
+from alsobought_cpu.tuned.lanes import load, store, zeros
+from alsobought_cpu.tuned.selecting import LOWEST_KEY, Shortlist, key_of, pick, threshold
+
+
+class Row(NamedTuple):
+    """What it takes to score one row's pairs."""
+
+    form: Form
+    terms: Array
+    group: int
+    k: int
+    min_support: int
+
+
+class Pairs(NamedTuple):
+    """Scratch for the pairs that are being scored."""
+
+    positions: Array  # uint32
+    support: Array  # int32
+    a: Array  # float64
+    b: Array  # float64
+    score_bits: Array  # int32
+    maxima: Array  # int32
+    masks: Array  # int64
+
+
+@step
+def score_bits(row: Row, d: float, a: float, b: float) -> int:
+    """The bits of the float32 score, which are in the same order as scores are; 0 if it is not listed."""
+    exact = score(row.form, np.float64(d), row.terms, a, b)
+    return np.float32(exact).view(np.int32) if exact >= SMALLEST_SCORE else np.int32(0)
+
+
+@step
+def _score_many(row: Row, count: int, dots: Array, support: Array, a: Array, b: Array, bits: Array) -> None:
+    """Whole vectors are scored, past `count` if need be, so that no slow loop for the rest runs."""
+    for pair in range(count + 15 & -16):
+        listable = (dots[pair] > 0) & (support[pair] >= row.min_support)
+        bits[pair] = score_bits(row, dots[pair], a[pair], b[pair]) * listable
+
+
+@step
+def admit_listed(
+    row: Row,
+    columns: Columns,
+    pairs: Pairs,
+    dots: Array,
+    count: int,
+    shortlist: Shortlist,
+    held: int,
+    floor: int,
+) -> int:
+    """Score the first `count` pairs, and shortlist those that reach the floor. Returns the number now held."""
+    positions = pairs.positions
+    for pair in range(count):
+        position = positions[pair]
+        if len(columns.groups) and columns.groups[position] == row.group:
+            pairs.support[pair] = 0
+        positions[pair], kind = columns.described[position, 0], columns.described[position, 1]
+        pairs.a[pair], pairs.b[pair] = columns.terms[kind, 0], columns.terms[kind, 1]
+    _score_many(row, count, dots, pairs.support, pairs.a, pairs.b, pairs.score_bits)
+    for pair in range(count):
+        key = key_of(pairs.score_bits[pair], positions[pair])
+        shortlist.keys[np.uintp(held)], shortlist.support[np.uintp(held)] = key, pairs.support[pair]
+        held += key >= floor
+    return held
+
+
+@step
+def admit_dense(
+    row: Row, columns: Columns, pairs: Pairs, dots: Array, shortlist: Shortlist
+) -> tuple[int, int]:
+    """Start the shortlist from the sums of all the columns of `dense_terms`. Returns its length and floor."""
+    count, bits = columns.dense_terms.shape[1] - RUN, pairs.score_bits
+    first = columns.end - count
+    if len(columns.groups):
+        for pair in range(count):
+            pairs.support[pair] *= columns.groups[first + pair] != row.group
+    _score_many(row, count, dots, pairs.support, columns.dense_terms[0], columns.dense_terms[1], bits)
+    store(bits, count, zeros(32, RUN))
+
+    lowest = max(_reached_by_k(bits, count, row.k, pairs.maxima), 1)
+    held = pick(bits, 0, count, lowest, pairs.masks, pairs.positions)
+    for nth in range(held):
+        pair = pairs.positions[nth]
+        shortlist.keys[nth] = key_of(bits[pair], columns.described[np.uintp(first + pair), 0])
+        shortlist.support[nth] = pairs.support[pair]
+    return held, lowest * LOWEST_KEY
+
+
+@step
+def _reached_by_k(bits: Array, count: int, k: int, maxima: Array) -> int:
+    """Deal the scores into a few times k piles: what k piles' best reach, not many more than k scores do."""
+    piles = min(3 * k, count) + RUN - 1 & -RUN
+    for pile in range(0, piles, RUN):
+        best = zeros(32, RUN)
+        for run in range(pile, count, piles):
+            best = max(best, load(bits, run, RUN))
+        store(maxima, pile, best)
+    return threshold(maxima, piles, k)

@@ -1,0 +1,22 @@
+"""The constants that came from measurement. They choose between ways that all give the same table."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    # What things cost, in counter updates.
+    stripe_cost: float = 5.0  # adding 512 bits of one history into the corner
+    scoring_cost: float = 0.8  # scoring one column of the corner
+    visit_cost: float = 15.0  # finding a buyer's history
+    entry_cost: float = 25.0  # choosing, sorting and writing one neighbour
+    scan_cost: float = 1 / 80  # scanning a byte of counters, against revisiting a counter that was updated
+    band_cost: float = 15.0  # working out what count a band needs, likewise
+
+    corner_bytes: float = 6.0  # the most that bit sets may take for each purchase
+    long_history: int = 96  # longer ones are sorted, so that a row can stop early in them
+    few_buyers: int = 16  # rows with more gain too little by stopping early to look for the place
+    band_growth: float = 1.3  # popularity's range within a band: tighter bounds against more of them
+    first_band: int = 1024  # bands also end at this position and its doubles, to cut through ties
+    sort_leaf: int = 160  # keys ranked all against all; more are partitioned first
+    block_cost: float = 2e8  # a block's work: less overhead against prompter progress and Ctrl-C
+    thread_share: int = 100_000  # purchases that are worth waking another thread for
