@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from alsobought.building import build as build
+    from alsobought.building import build_into as build_into
+    from alsobought.demo import demo_shop as demo_shop
+    from alsobought.doctor import diagnose as diagnose
     from alsobought.errors import AlsoboughtError as AlsoboughtError
     from alsobought.purchases import Purchases as Purchases
     from alsobought.reading import read as read
     from alsobought.table import Table as Table
     from alsobought.table import load as load
+    from alsobought.verifying import verify as verify
 
 __version__ = "0.1.0"
 
@@ -19,8 +23,12 @@ _HOMES = {
     "Purchases": "purchases",
     "Table": "table",
     "build": "building",
+    "build_into": "building",
+    "demo_shop": "demo",
+    "diagnose": "doctor",
     "load": "table",
     "read": "reading",
+    "verify": "verifying",
 }
 __all__ = list(_HOMES)
 

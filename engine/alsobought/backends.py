@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -38,7 +38,7 @@ def open_backend(name: str, threads: int) -> Backend:
     return backend
 
 
-def choose(running: Running, gpu_trouble: object = None) -> Choice:
+def choose(running: Running, gpu_trouble: str | None = None) -> Choice:
     """The back end that was asked for; for `auto`, the GPU unless there is trouble with it."""
     name, threads = running.backend, running.threads or allowed_threads()
     if name in BACKENDS:
@@ -51,7 +51,7 @@ def choose(running: Running, gpu_trouble: object = None) -> Choice:
         try:
             return Choice("cuda", open_backend("cuda", threads), "since there is a GPU")
         except UnavailableError as error:
-            gpu_trouble = error
+            gpu_trouble = str(error)
     return Choice("numba", open_backend("numba", threads), f"since no GPU can be used: {gpu_trouble}")
 
 
@@ -61,18 +61,21 @@ def run(
 ) -> Iterator[tuple[Choice, Iterator[Block]]]:
     """Start the job, and stop it on the way out. If a GPU refuses it, `auto` plans again for the CPU."""
     log.info("Back end: %s", choice)
-    with closing(choice.backend.run(plan(choice.backend.xp))) as blocks:
+    with ExitStack() as stack:
         try:
+            blocks = stack.enter_context(closing(choice.backend.run(plan(choice.backend.xp))))
             first = list(islice(blocks, 1))
-        except UnavailableError as error:
-            if running.backend != "auto" or choice.name != "cuda":
+        except (UnavailableError, MemoryError) as error:
+            if choice.name != "cuda":
                 raise
             trouble = str(error)
+            if running.backend != "auto":
+                raise UnavailableError(f"The GPU cannot run this job: {trouble}") from error
         else:
             yield choice, chain(first, blocks)
             return
-    log.warning("The GPU cannot run this job, so the CPU will.")
-    with run(choose(running, trouble), running, plan) as started:
+    log.warning("The GPU cannot run this job, so the CPU will: %s", trouble)
+    with run(choose(running, "it refused the job."), running, plan) as started:
         yield started
 
 

@@ -1,10 +1,12 @@
 """From a source to a table: read, plan, run, and keep or write the blocks."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
-from os import PathLike
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,16 +23,121 @@ from alsobought.purchases import Purchases
 from alsobought.reading import read
 from alsobought.table import Table
 from alsobought.table.computed import Computed
+from alsobought.table.provenance import Provenance
+from alsobought.table.rows import in_groups, schema_for
 
-Progress = Callable[[float], None]
+Progress = Callable[[float], object]
 
 log = logging.getLogger("alsobought")
 
 
 def build(source: Any, *, progress: Progress | None = None, **options: Any) -> Table:
-    """The related-items table of a log, a data frame, a sparse customers x items matrix, or `Purchases`."""
-    reading, settings, running = sort_keywords(options, Reading, Settings, Running)
-    purchases = source if isinstance(source, Purchases) else read(source, **reading)
-    s, r = Settings(**settings), Running(**running)
-    with backends.run(backends.choose(r), r, lambda xp: plan(purchases, s, xp)) as (_, blocks):
-        return Table(Computed(purchases, s, blocks))
+    """The related-items table of a log, a data frame, a sparse customers x items matrix, or `Purchases`.
+
+    The options are the command's flags with underscores, such as `k`, `measure`, `min_support`, `backend`
+    and `until`. `progress` is called with the share of the work that is done, from 0 to 1.
+    """
+    order = prepare(source, options)
+    with _counting(order, progress) as (_, blocks):
+        return Table(Computed(order.purchases, order.settings, blocks), _inputs(order.purchases, options))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What `build_into` did."""
+
+    output: str
+    rows: int
+    items_listed: int  # the items that have at least one neighbour
+    backend: str
+    seconds: float
+    summary: dict[str, Any]  # of the reading: the columns used, and the rows left out
+
+
+def build_into(
+    output: str | os.PathLike[str], source: Any, *, progress: Progress | None = None, **options: Any
+) -> Outcome:
+    """Like `build(...).save(output)`, but rows are written while later ones are counted, and not kept."""
+    from alsobought.table.saving import Target
+
+    started = perf_counter()
+    target = Target(output)
+    order = prepare(source, options)
+    purchases = order.purchases
+    target.keep_apart_from(_inputs(purchases, options))
+    rows = listed = 0
+
+    def tallied(blocks: Iterable[Block]) -> Iterator[Block]:
+        nonlocal rows, listed
+        for block in blocks:
+            rows += len(block.neighbours)
+            listed += int(np.count_nonzero(block.lengths))
+            yield block
+
+    with _counting(order, progress) as (backend, blocks):
+        target.write(
+            in_groups(tallied(blocks), purchases.items, purchases.labels),
+            schema_for(purchases.items, purchases.labels),
+            Provenance.of(purchases, order.settings),
+        )
+    seconds = perf_counter() - started
+    return Outcome(os.fspath(output), rows, listed, backend, seconds, purchases.summary.as_dict())
+
+
+class Order(NamedTuple):
+    """Everything that a build needs, read and checked."""
+
+    purchases: Purchases
+    settings: Settings  # with `min_support` filled in
+    running: Running
+    choice: backends.Choice
+
+
+def prepare(source: Any, options: Mapping[str, Any]) -> Order:
+    """Check the options and choose the back end, which are quick; then read, which may not be."""
+    of_reading, of_settings, of_running = sort_keywords(options, Reading, Settings, Running)
+    settings, running = Settings(**of_settings), Running(**of_running)
+    choice = backends.choose(running)
+    purchases = read(
+        source, keep_times=getattr(settings, "needs_times", False), xp=choice.backend.xp, **of_reading
+    )
+    if log.isEnabledFor(logging.INFO):
+        for line in purchases.summary.lines():
+            log.info("%s", line)
+    if settings.min_support is None:
+        settings = replace(settings, min_support=purchases.default_min_support)
+        if settings.min_support != 1:
+            log.info("Pairs that were bought together only once are left out; --min-support 1 keeps them.")
+    return Order(purchases, settings, running, choice)
+
+
+@contextmanager
+def _counting(order: Order, progress: Progress | None) -> Iterator[tuple[str, Iterator[Block]]]:
+    """The name of the back end that took the job, and its blocks."""
+    purchases, settings, running, choice = order
+    with backends.run(choice, running, lambda xp: plan(purchases, settings, xp)) as (taken, blocks):
+        yield taken.name, _watched(blocks, purchases, progress)
+
+
+def _watched(blocks: Iterable[Block], purchases: Purchases, progress: Progress | None) -> Iterator[Block]:
+    for block in blocks:
+        if len(block.scores) and block.scores.max() == np.inf:
+            entry = int(block.scores.argmax())
+            row = int(block.rows[block.lengths.cumsum().searchsorted(entry, side="right")])
+            item, neighbour = (purchases.items.values[int(n)].as_py() for n in (row, block.neighbours[entry]))
+            raise InputError(
+                f"The score of {neighbour!r} for item {item!r} is beyond float32 (3.4e38). "
+                "Scale the weights down, or use a measure that does not grow with them, such as cosine."
+            )
+        if progress is not None:
+            progress(block.progress)
+        yield block
+
+
+def _inputs(purchases: Purchases, options: Mapping[str, Any]) -> tuple[Path, ...]:
+    """The files that a table must not replace: the log's, and any that an option names."""
+    named = [value for value in options.values() if isinstance(value, str | os.PathLike)]
+    return (
+        *map(Path, getattr(purchases, "files", ())),
+        *(Path(name).absolute() for name in named if os.path.isfile(name)),
+    )  # noqa: PTH113

@@ -15,8 +15,6 @@ class Declaration(NamedTuple):
     metavar: str | None
     aliases: tuple[str, ...]  # further spellings of the flag
     panel: str | None  # its heading in `--help`, if not its dataclass's
-    repeated: bool  # the flag may be given several times, and arrives as a list
-    stored: bool  # False keeps the value out of a table's metadata, because it may name customers
 
 
 def option(
@@ -26,12 +24,9 @@ def option(
     metavar: str | None = None,
     aliases: tuple[str, ...] = (),
     panel: str | None = None,
-    repeated: bool = False,
-    stored: bool = True,
 ) -> T:
     """A dataclass field that is also the flag `--field-name`."""
-    declaration = Declaration(help, metavar, aliases, panel, repeated, stored)
-    return field(default=default, metadata={"declaration": declaration})
+    return field(default=default, metadata={"declaration": Declaration(help, metavar, aliases, panel)})
 
 
 def declared(group: Any) -> list[tuple[Field[Any], Declaration]]:

@@ -8,7 +8,9 @@ from alsobought.options.declaring import option, require_count
 @dataclass(frozen=True, kw_only=True)
 class Running:
     backend: str = option("auto", "auto, cuda, numba or scipy. All give the same table.", metavar="NAME")
-    threads: int | None = option(None, "CPU threads. Default: as many as the machine or container allows.")
+    threads: int | None = option(
+        None, "CPU threads. Default: as many as the machine or container allows.", metavar="N"
+    )
 
     def __post_init__(self) -> None:
         if self.threads is not None:

@@ -12,7 +12,7 @@ from alsobought.contract import Block
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import Numbered, in_groups, part_of, spell_out, table_schema
+from alsobought.table.rows import Numbered, in_groups, part_of, schema_for, spell_out
 
 
 class Computed:
@@ -29,7 +29,7 @@ class Computed:
 
     @property
     def schema(self) -> pa.Schema:
-        return table_schema(self.items.values.type, self._labels is not None)
+        return schema_for(self.items, self._labels)
 
     def __len__(self) -> int:
         return sum(len(block.neighbours) for block in self._blocks)

@@ -23,7 +23,7 @@ LONGEST_STORED_LIST = 100
 class Provenance:
     settings: dict[str, Any]
     reading: dict[str, Any] | None  # None for a matrix
-    withheld: list[str]  # options that were given but are not stored: they name customers, or are data
+    withheld: list[str]  # options that were given but are not stored: they are data, such as a list of ids
     fingerprint: str  # of the prepared purchases
     item_count: int
     format: int = FORMAT
@@ -65,15 +65,15 @@ class Provenance:
 def _stored_options(options: Any, withheld: list[str]) -> dict[str, Any]:
     """The options that are set, as JSON values. The names of the rest are added to `withheld`."""
     stored = {}
-    for option, declaration in declared(options):
+    for option, _ in declared(options):
         value = getattr(options, option.name)
         if value is None:
             continue
-        plain = _plain(value) if declaration.stored else None
-        if plain is not None:
-            stored[option.name] = plain
-        elif value is not option.default:
+        plain = _plain(value)
+        if plain is None:
             withheld.append(option.name)
+        else:
+            stored[option.name] = plain
     return stored
 
 

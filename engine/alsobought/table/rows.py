@@ -57,6 +57,10 @@ def table_schema(ids: pa.DataType, labelled: bool) -> pa.Schema:
     return pa.schema(columns | labels)
 
 
+def schema_for(items: Ids, labels: pa.Array | None) -> pa.Schema:
+    return table_schema(items.values.type, labels is not None)
+
+
 def spell_out(block: Block, items: Ids, labels: pa.Array | None) -> pa.Table:
     """A block's rows, with ids and labels in the place of numbers."""
     starts = np.cumsum(block.lengths, dtype=np.int32) - block.lengths

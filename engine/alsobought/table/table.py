@@ -81,7 +81,9 @@ class Table:
         """Write `.parquet`, `.csv` or `.jsonl`, or a folder of Parquet parts if the path has no suffix."""
         from alsobought.table.saving import Target
 
-        Target(path, self._inputs).write(self._rows.groups(), self._rows.schema, self.provenance)
+        target = Target(path)
+        target.keep_apart_from(self._inputs)
+        target.write(self._rows.groups(), self._rows.schema, self.provenance)
 
 
 def load(path: str | PathLike[str]) -> Table:

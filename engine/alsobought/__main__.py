@@ -1,0 +1,5 @@
+"""`python -m alsobought` is the command too."""
+
+from alsobought.command import main
+
+main()

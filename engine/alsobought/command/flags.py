@@ -1,0 +1,79 @@
+"""Flags that several subcommands share, and those made from the option dataclasses."""
+
+from collections.abc import Callable
+from dataclasses import Field
+from functools import wraps
+from inspect import Parameter, signature
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+
+import typer
+from typer.core import TyperCommand
+
+from alsobought.options.declaring import Declaration, declared, flag
+
+Subcommand = Callable[..., None]
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(metavar="INPUT...", help="The purchase log: files, folders, globs, URIs, or - for stdin."),
+]
+SavedTable = Annotated[str, typer.Argument(metavar="TABLE", help="A table that `build` wrote.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+class Sectioned(TyperCommand):
+    """Plain help, with a heading for each group of flags. Rich's would take longer than all the rest."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                usual = f"{parameter.param_type_name.title()}s"
+                sections.setdefault(getattr(parameter, "rich_help_panel", None) or usual, []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+def with_options(*groups: type) -> Callable[[Subcommand], Subcommand]:
+    """Give a subcommand a flag for each option of the dataclasses. Its `**options` gets those that were given."""
+    flags = []
+    for group in groups:
+        hints = get_type_hints(group)
+        flags += [_flag(option, said, hints[option.name], group.__name__) for option, said in declared(group)]
+    generated = {each.name for each in flags}
+
+    def decorate(subcommand: Subcommand) -> Subcommand:
+        @wraps(subcommand)
+        def with_flags(**values: Any) -> None:
+            subcommand(**{name: v for name, v in values.items() if v is not None or name not in generated})
+
+        own = signature(subcommand)
+        parameters = [each for each in own.parameters.values() if each.kind != each.VAR_KEYWORD] + flags
+        with_flags.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_flags
+
+    return decorate
+
+
+def _flag(option: Field[Any], said: Declaration, hint: Any, panel: str) -> Parameter:
+    kind = _typed_as(hint)
+    described = typer.Option(
+        *said.aliases,
+        flag(option.name),
+        help=said.help + (f" Default: {option.default}." if option.default else ""),
+        metavar=said.metavar,
+        show_default=False,
+        rich_help_panel=said.panel or panel,
+    )
+    return Parameter(
+        option.name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, described]
+    )
+
+
+def _typed_as(hint: Any) -> Any:
+    """Numbers and switches are parsed; any other option gets the text as it was typed."""
+    kinds = set(get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]) - {NoneType}
+    return kinds.pop() if kinds in ({bool}, {int}, {float}) else str

@@ -1,0 +1,46 @@
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+import alsobought
+from alsobought.command import terminal
+from alsobought.command.flags import AsJson, SavedTable, Sources, with_options
+from alsobought.options.reading import Reading
+
+ITEMS_NAMED = 5
+
+
+@with_options(Reading)
+def verify(
+    table: SavedTable,
+    sources: Sources,
+    sample: Annotated[int, typer.Option(help="Lists to recompute: best sellers, and a random draw.")] = 200,
+    seed: Annotated[int, typer.Option(help="Another seed draws other lists.")] = 0,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Check a table against its log, with the plain reference.
+
+    Some lists are recomputed and compared to the bit. The log is read as the table says it was;
+    a reading flag takes the place of the stored one.
+
+    Example: alsobought verify table.parquet orders.csv --sample 1000
+    """
+    verdict = alsobought.verify(table, sources, sample=sample, seed=seed, **options)
+    if as_json:
+        terminal.show_json({"verified": bool(verdict), **asdict(verdict)})
+    elif verdict:
+        terminal.show(
+            f"Verified: the purchases are the same, and all {verdict.checked:,} lists checked are identical."
+        )
+    else:
+        if not verdict.same_purchases:
+            terminal.show("Not verified: these are not the purchases that the table was built from.")
+        if verdict.differing:
+            some = ", ".join(map(repr, verdict.differing[:ITEMS_NAMED]))
+            terminal.show(
+                f"{len(verdict.differing):,} of {verdict.checked:,} lists differ, among them: {some}."
+            )
+        terminal.show("Give the log that the table was built from, or build the table again.")
+    raise typer.Exit(0 if verdict else 1)

@@ -1,0 +1,79 @@
+"""What is installed here, which back end `auto` picks, and whether each gives the reference's table."""
+
+import platform
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from typing import Any
+
+import alsobought
+from alsobought import backends
+from alsobought.building import build
+from alsobought.demo import demo_shop
+from alsobought.errors import UnavailableError
+from alsobought.machine import allowed_threads
+from alsobought.options.running import Running
+from alsobought.reading import read
+
+PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "python-calamine", "cupy", "cudf")
+PARITY_RUNS: tuple[dict[str, Any], ...] = ({}, {"weight": "quantity"})
+REFERENCE = "scipy"
+
+
+@dataclass(frozen=True)
+class BackendHealth:
+    available: bool
+    detail: str  # its hardware, or why it cannot run
+    identical: bool | None  # to the reference on the demo shop; None for the reference, or if it cannot run
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """True unless some back end gave a table of its own."""
+
+    version: str
+    python: str
+    platform: str
+    threads: int
+    packages: dict[str, str | None]  # versions, or None where not installed
+    auto: str  # what `auto` picks, and why
+    backends: dict[str, BackendHealth]
+
+    def __bool__(self) -> bool:
+        return all(health.identical is not False for health in self.backends.values())
+
+
+def diagnose() -> Diagnosis:
+    """Look at this machine, and build the demo shop's table on every back end that runs here."""
+    shop = demo_shop(5_000)
+    logs = [read(shop, **options) for options in PARITY_RUNS]
+
+    def tables(backend: str) -> list[Any]:
+        return [build(purchases, backend=backend).to_arrow() for purchases in logs]
+
+    expected = tables(REFERENCE)
+    health = {}
+    for name in backends.BACKENDS:
+        try:
+            detail = backends.choose(Running(backend=name)).backend.description
+            health[name] = BackendHealth(
+                True, detail, None if name == REFERENCE else tables(name) == expected
+            )
+        except UnavailableError as error:
+            health[name] = BackendHealth(False, str(error), None)
+
+    gpu = health["cuda"]
+    return Diagnosis(
+        version=alsobought.__version__,
+        python=platform.python_version(),
+        platform=platform.platform(),
+        threads=allowed_threads(),
+        packages=_versions(),
+        auto=str(backends.choose(Running(), None if gpu.available else gpu.detail)),
+        backends=health,
+    )
+
+
+def _versions() -> dict[str, str | None]:
+    """CuPy and cuDF are published under a name for each CUDA release, such as `cupy-cuda13x`."""
+    installed = {each.name.lower().replace("_", "-").split("-cu")[0]: each for each in distributions()}
+    return {name: installed[name].version if name in installed else None for name in PACKAGES}

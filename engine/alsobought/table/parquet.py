@@ -1,0 +1,43 @@
+"""Writing a table as Parquet: one file, or a folder of parts."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+GROUPS_PER_PART = 64  # about 17 million rows
+PARTS = "part-*-of-*.parquet"
+
+
+def part_names(count: int) -> list[str]:
+    """Each name says how many parts there are, so that a missing one is noticed."""
+    return [f"part-{nth:05}-of-{count:05}.parquet" for nth in range(1, count + 1)]
+
+
+def write_file(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:
+    # Dictionaries pay for text alone. Integer neighbours do not compress, but their differences pack well.
+    text = [column.name for column in schema if column.type == pa.large_string()]
+    with pq.ParquetWriter(
+        path,
+        schema,
+        compression="snappy",
+        use_dictionary=text or False,
+        column_encoding=None if "neighbour" in text else {"neighbour": "DELTA_BINARY_PACKED"},
+        write_statistics=["item"],
+        write_batch_size=1 << 14,
+        write_page_checksum=True,
+    ) as writer:
+        for group in groups:
+            writer.write_table(group, row_group_size=len(group))
+
+
+def write_folder(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:
+    path.mkdir()
+    parts: list[Path] = []
+    while (first := list(islice(groups, 1))) or not parts:
+        parts.append(path / str(len(parts)))
+        write_file(parts[-1], chain(first, islice(groups, GROUPS_PER_PART - 1)), schema)
+    for part, name in zip(parts, part_names(len(parts)), strict=True):
+        part.rename(path / name)

@@ -1,0 +1,128 @@
+"""Rows in a saved table. A look-up reads only the row group that it needs."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from alsobought.errors import InputError
+from alsobought.ids import Ids, id_order
+from alsobought.table.parquet import PARTS, part_names
+from alsobought.table.provenance import Provenance
+from alsobought.table.rows import Numbered, table_schema
+
+GROUPS_KEPT = 64  # row groups that look-ups keep in memory, at 7 MB each with integer ids
+
+
+class Stored:
+    """The files stay open, so the rows are one table's even if a new build takes its place."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._reading():
+            files = [pq.ParquetFile(part, page_checksum_verification=True) for part in _parts(path)]
+        self.provenance = Provenance.from_metadata(files[0].metadata.metadata, path)
+        self.schema = files[0].schema_arrow.remove_metadata()
+        if any(not file.schema_arrow.equals(files[0].schema_arrow, check_metadata=True) for file in files):
+            raise InputError(f"{path} mixes the parts of different tables. Build the table again.")
+        layouts = [
+            table_schema(ids, labels) for ids in (pa.int64(), pa.large_string()) for labels in (False, True)
+        ]
+        if self.schema not in layouts:
+            raise InputError(f"The columns of {path} were changed after it was built. Build the table again.")
+
+        self._groups = [
+            (file, nth)
+            for file in files
+            for nth in range(file.num_row_groups)
+            if file.metadata.row_group(nth).num_rows
+        ]
+        self._length = sum(int(file.metadata.num_rows) for file in files)
+        self._lock = Lock()  # Arrow's reader serves one thread at a time
+        self._first_item = cache(lambda nth: id_order(self._read(nth, ["item"])[0][0].as_py()))
+        self._kept_group = lru_cache(GROUPS_KEPT)(self._read)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __reduce__(self) -> tuple[type["Stored"], tuple[Path]]:
+        return Stored, (self._path.absolute(),)
+
+    @cached_property
+    def items(self) -> Ids:
+        """A matrix's column numbers; for a log, the ids that stand in the table."""
+        if self.provenance.reading is None:
+            return Ids(pa.array(np.arange(self.provenance.item_count)))
+        pairs = self._columns(["item", "neighbour"])
+        return Ids.of(
+            pa.chunked_array([*pairs["item"].chunks, *pairs["neighbour"].chunks], pairs["item"].type)
+        )
+
+    def groups(self) -> Iterator[pa.Table]:
+        return map(self._read, range(len(self._groups)))
+
+    def of_item(self, item: object) -> pa.Table:
+        wanted = id_order(item)
+        nth = bisect_right(range(len(self._groups)), wanted, key=self._first_item) - 1
+        if nth < 0:
+            return self.schema.empty_table()
+        group = self._kept_group(nth)
+        start, stop = (
+            edge(group["item"], wanted, key=lambda id: id_order(id.as_py()))
+            for edge in (bisect_left, bisect_right)
+        )
+        return group.slice(start, stop - start)
+
+    def numbered(self) -> Numbered:
+        import pyarrow.compute as pc
+
+        rows = self._columns(["item", "neighbour", "score"])
+        items, neighbours = (
+            pc.index_in(rows[name], self.items.values).to_numpy() for name in ("item", "neighbour")
+        )
+        return Numbered(
+            np.bincount(items, minlength=len(self.items)), neighbours.copy(), rows["score"].to_numpy().copy()
+        )
+
+    def _columns(self, names: list[str]) -> pa.Table:
+        groups = (self._read(nth, names) for nth in range(len(self._groups)))
+        return pa.concat_tables([self.schema.empty_table().select(names), *groups])
+
+    def _read(self, nth: int, columns: list[str] | None = None) -> pa.Table:
+        file, group = self._groups[nth]
+        with self._lock, self._reading():
+            rows = file.read_row_group(group, columns and [*columns, "rank"]).replace_schema_metadata()
+        if rows["rank"][0].as_py() != 1:
+            raise InputError(
+                f"{self._path} was rewritten by another program, which split its lists. Build the table again."
+            )
+        return rows.select(columns) if columns else rows
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            raise InputError(
+                f"{self._path} cannot be read as a table: it is damaged, or is not Parquet ({error}). Give the "
+                ".parquet file or the folder that `alsobought build` wrote; CSV and JSON Lines are exports only."
+            ) from error
+
+
+def _parts(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"There is no table at {path}. Check the path, or make one with `alsobought build`.")
+    if not path.is_dir():
+        return [path]
+    parts = sorted(path.glob(PARTS))
+    if not parts:
+        raise InputError(f"{path} holds no parts of a table. Give the path that `alsobought build` wrote.")
+    if [part.name for part in parts] != part_names(len(parts)):
+        raise InputError(f"{path} does not hold exactly one table's parts. Copy or build the table again.")
+    return parts

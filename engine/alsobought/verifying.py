@@ -1,0 +1,69 @@
+"""Checking a table against the reference back end."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from alsobought.arrays import to_arrow
+from alsobought.building import prepare
+from alsobought.contract import Array
+from alsobought.errors import SettingsError
+from alsobought.options.declaring import flag, require_count
+from alsobought.planning import plan
+from alsobought.purchases import Purchases
+from alsobought.table import Table, load
+from alsobought.table.computed import Computed
+
+POPULAR_SHARE = 0.1  # of the sample: best sellers take paths of their own, and a random draw would miss them
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """True if the table is what these purchases give."""
+
+    same_purchases: bool  # whether the fingerprints agree
+    checked: int  # the lists that were recomputed
+    differing: list[int | str]  # the items whose lists differ in any column, to the bit
+
+    def __bool__(self) -> bool:
+        return self.same_purchases and not self.differing
+
+
+def verify(
+    table: Table | str | os.PathLike[str], source: Any, *, sample: int = 200, seed: int = 0, **options: Any
+) -> Verdict:
+    """Recompute `sample` lists with the reference, under the table's own settings.
+
+    Options take the place of the stored ones: for a copy of the log in another form, or for those that
+    a table does not store.
+    """
+    sample = require_count("sample", sample)
+    table = table if isinstance(table, Table) else load(table)
+    made = table.provenance
+    if wanting := [name for name in made.withheld if name not in options]:
+        flags = ", ".join(map(flag, wanting))
+        raise SettingsError(
+            f"The table was built with {flags}, which it does not store. Give the same again."
+        )
+
+    reading = {} if isinstance(source, Purchases) else made.reading or {}
+    purchases, settings, _, reference = prepare(
+        source, reading | made.settings | options | {"backend": "scipy"}
+    )
+    job = plan(purchases, settings)
+    rows = np.arange(job.left.width, dtype=np.int32) if job.rows is None else job.rows
+    rows = _sampled(rows, job.left.column_counts[rows], sample, seed)
+    expected = Table(Computed(purchases, settings, reference.backend.run(replace(job, rows=rows))))
+
+    items = purchases.items.values.take(to_arrow(rows)).to_pylist()
+    differing = [item for item in items if table.similar(item) != expected.similar(item)]
+    return Verdict(purchases.fingerprint == made.fingerprint, len(items), differing)
+
+
+def _sampled(rows: Array, buyers: Array, count: int, seed: int) -> Array:
+    """The best sellers, and a random draw of the rest."""
+    by_popularity = rows[np.argsort(-buyers, kind="stable")]
+    np.random.default_rng(abs(seed)).shuffle(by_popularity[int(count * POPULAR_SHARE) :])
+    return np.sort(by_popularity[:count])

@@ -1,0 +1,20 @@
+# conda env create -f environment.yml && conda activate alsobought && alsobought demo
+name: alsobought
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - charset-normalizer>=3.4
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - pyarrow>=18
+  - python-dateutil>=2.9
+  - rich>=13
+  - scipy>=1.13
+  - typer>=0.15
+  - pip
+  - pip:
+      # `gpu` brings CuPy and CUDA's libraries on Linux and Windows, and nothing on a Mac.
+      - --editable .[all,gpu]
