@@ -103,4 +103,5 @@ def expected_overlap(row: Array, a: Array, terms: int) -> Array:
 
 
 def _excess(form: Excess, d: Array, expected: Array) -> Array:
-    return (d - expected) / (form.constant + form.root * np.sqrt(expected) + form.linear * expected)
+    divisor = form.constant + form.root * np.sqrt(expected) + form.linear * expected
+    return at_least(d - expected, 0.0) / divisor

@@ -30,7 +30,7 @@ def _filter(help: str, metavar: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """From Python, a file of ids may also be the ids, and a duration a `timedelta` (or several, for windows)."""
+    """From Python, a file of ids may also be the ids, and a duration a `timedelta`."""
 
     k: int = option(50, "Neighbours to keep for each item.", aliases=("-k",))
     measure: str = option("", f"{', '.join(MEASURES)}. Default: cosine, or count with bm25.", panel="Measure")
@@ -113,7 +113,7 @@ class Settings:
             if chosen not in owners:
                 setting = f"with {flag(kind)} {chosen}" if chosen else f"without {flag(kind)}"
                 raise SettingsError(
-                    f"{flag(name)} has no meaning {setting}. Leave it out, or choose from: {', '.join(owners)}."
+                    f"{flag(name)} has no meaning {setting}. It belongs to: {', '.join(owners)}."
                 )
             if value > (most := choices[chosen][name].most):
                 raise SettingsError(f"{flag(name)} must be from 0 to {most:g} with {chosen}, not {value:g}.")
