@@ -1,8 +1,12 @@
 """One GPU as the back end needs it: limits, free memory, kernels and copies to the host."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -41,6 +45,7 @@ class Device:
         self._multiprocessors: int = properties["multiProcessorCount"]
         self._kernels: dict[tuple[str, Variant | None], Kernel] = {}
         self.checked: set[Variant] = set()
+        self.kernel("transpose")  # every job needs it, and it shows at once whether the compiler works
 
     def kernel(self, name: str, variant: Variant | None = None) -> Kernel:
         if (name, variant) not in self._kernels:
@@ -71,9 +76,21 @@ class Device:
 
 def open_device() -> Device:
     """The current device, which keeps its compiled kernels for as long as the process runs."""
-    cupy = import_extra("cupy", "gpu")
+    cupy = _import_cupy()
     with refusing(cupy):
         return _device(cupy, cupy.cuda.Device().id)
+
+
+@cache
+def _import_cupy() -> Namespace:
+    """CuPy fails where it cannot write its compile cache, unless it is told to keep that in memory."""
+    try:
+        folder = Path(os.environ.get("CUPY_CACHE_DIR", "~/.cupy/kernel_cache")).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):
+        os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUPY_CACHE_DIR=sys.prefix)  # it need only exist
+    return import_extra("cupy", "gpu")
 
 
 @cache
@@ -92,8 +109,8 @@ def refusing(cupy: Namespace) -> Iterator[None]:
         raise UnavailableError(
             f"The job does not fit the GPU's free memory ({error}). Free some, or use --backend numba."
         ) from error
-    # CuPy's errors from the driver and the runtime are RuntimeErrors, and so is a library that it cannot find.
-    except (RuntimeError, OSError, cupy.cuda.compiler.CompileException) as error:
+    # The errors of the driver and the runtime are RuntimeErrors, and so is a library that cannot be found.
+    except (RuntimeError, ImportError, OSError, cupy.cuda.compiler.CompileException) as error:
         raise UnavailableError(
             f"CUDA failed ({error}). It needs an NVIDIA GPU, a driver for CUDA 13 and: pip install '.[gpu]'"
         ) from error

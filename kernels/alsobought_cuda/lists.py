@@ -10,7 +10,7 @@ from alsobought_cuda.device import Device
 from alsobought_cuda.sources import Variant
 from alsobought_cuda.tuning import HASH_LOAD, WARP, Tuning, teams
 
-# Device memory for an entry of a batch: its room, its packed form, and that of the batch that is being copied.
+# Device memory for an entry of a batch: its room, its packed form, and one of the batch being copied.
 ENTRY_BYTES = 3 * 12
 ROW_ENTRIES = 2  # what a row's own arrays take, in such entries
 
@@ -77,7 +77,7 @@ class Lists:
             stop = max(start + 1, int(within[0]) - 1)
             try:
                 block = self._batch(slice(start, stop), int(self._costs[stop]) / total)
-            except self._device.xp.cuda.memory.OutOfMemoryError:
+            except MemoryError:
                 if stop == start + 1:
                     raise
                 budget = int(self._costs[stop] - self._costs[start]) // 2
@@ -97,7 +97,7 @@ class Lists:
         }
         lengths = xp.zeros(len(rows), np.int32)
 
-        # The device starts blocks in order, so with the heaviest rows first none is left to run alone at the end.
+        # The device starts blocks in order, so with the heaviest first none is left to run alone at the end.
         queue = xp.argsort(-wanted_slots)
         ends = (wanted_slots > self._team_slots[:, None]).sum(axis=1).tolist()
         for team, begin, end in reversed(list(zip(self._teams, [*ends[1:], 0], ends, strict=True))):

@@ -13,15 +13,15 @@ from alsobought_cuda.lists import Lists
 from alsobought_cuda.sources import Variant
 from alsobought_cuda.tuning import TINY, Tuning
 
-CUSTOMERS, ROWS, COLUMNS = 100, 8, 400
+CUSTOMERS, ROWS, COLUMNS = 100, 12, 800
 
 
 def check(device: Device, tuning: Tuning, job: Job) -> None:
-    """Once for each variant: at the sizes in use, and at sizes that force tiles, hash tables and trims."""
+    """Once for each variant: at the sizes in use, at sizes that force tiles and trims, and uncut."""
     variant = Variant.of(job)
     if variant in device.checked or not (job.left.width and job.right.width):
         return
-    for sizes, k in ((tuning, 5), (TINY, 5), (TINY, TINY.largest_shared_k + 1)):
+    for sizes, k in ((tuning, 5), (TINY, 5), (TINY, COLUMNS)):
         expected = Reference().run(_miniature(job, k, np))
         lists = Lists(device, sizes, _miniature(job, k, device.xp))
         if _as_bytes(on_host(device, lists, 1, sizes.copy_entries)) != _as_bytes(expected):
@@ -33,7 +33,7 @@ def check(device: Device, tuning: Tuning, job: Job) -> None:
 
 
 def _miniature(job: Job, k: int, xp: Namespace) -> Job:
-    """Generated purchases under the job's own form, with terms that are borrowed from its rows and columns."""
+    """Generated purchases under the job's own form, with terms borrowed from its rows and columns."""
     rng = np.random.default_rng(0)
     counting = Variant.of(job).counting
 

@@ -10,14 +10,14 @@ HASH_LOAD = 5 / 8  # how full a hash table may get: a fuller one is quicker to s
 
 @dataclass(frozen=True, kw_only=True)
 class Tuning:
-    # A row goes to the smallest block whose hash table holds it. The last takes all the shared memory there is.
+    # A row goes to the smallest block whose hash table holds it. The last takes all shared memory.
     block_threads: tuple[int, ...] = (32, 128, 512, MOST_THREADS)
     slots_per_thread: int = 16  # more keeps rows in smaller blocks, but fewer of those fit a multiprocessor
     most_shared_bytes: int = 1 << 20  # the device's own limit holds too
     most_probes: int = 128  # a hash table that needs more is given up for a narrower tile
     largest_shared_k: int = 512  # beyond this, shortlists would crowd out the counters, so they move out
     batch_entries: int = 1 << 23  # larger batches keep the device fuller, and smaller ones are copied sooner
-    updates_per_entry: int = 1 << 10  # counts work toward a batch's size, which bounds the wait for Ctrl-C
+    updates_per_entry: int = 1 << 12  # counts work toward a batch's size, which bounds the wait for Ctrl-C
     copy_entries: int = 1 << 19  # what one thread brings to the host at a time
 
 
@@ -51,7 +51,7 @@ def teams(tuning: Tuning, k: int, slot_words: int, shared_bytes: int) -> list[Te
     shared_bytes = min(shared_bytes, tuning.most_shared_bytes)
     shapes = []
     for threads in tuning.block_threads:
-        # At least twice k, so that each trim frees half, and a power of two, which sorts fastest for its size.
+        # At least twice k, so that each trim frees half, and a power of two, which suits the sort.
         capacity = max(1 << (2 * k - 1).bit_length(), threads) if k <= tuning.largest_shared_k else 0
         words = (shared_bytes - Team(threads, capacity, 0).shared_bytes) // 4
         if threads < tuning.block_threads[-1]:

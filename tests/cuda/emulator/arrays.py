@@ -77,9 +77,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         return wrap(self._card, self._memory[_index(key)])
 
     def __setitem__(self, key, value):
-        if np.ndim(value._memory if isinstance(value, DeviceArray) else value):
-            value = unwrap(value, lists=False)
-        self._memory[_index(key)] = unwrap(value)
+        self._memory[_index(key)] = unwrap(value, lists=False)
 
     def __iter__(self):
         return (self[place] for place in range(len(self)))

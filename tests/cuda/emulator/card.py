@@ -17,6 +17,7 @@ class Card:
         """`edit` changes each kernel's source before `build` compiles it."""
         self.shared_bytes, self.edit, self.build = shared_bytes, edit, build
         self.free_bytes = self.largest_allocation = 1 << 32
+        self.kernels = []
         self.launches = []  # the name and block size of each
         self.pointers = {}  # the arrays whose addresses were taken for the next launch
         self.unfinished = []  # what kernels have written since the last wait for them
@@ -57,7 +58,7 @@ class Card:
         return Names(get_function=lambda name: EmulatedKernel(self, name, text))
 
     def get_default_memory_pool(self):
-        return Names(free_bytes=lambda: 0)
+        return Names(free_bytes=lambda: 0, total_bytes=lambda: 0, free_all_blocks=lambda: None)
 
     def asnumpy(self, array):
         return array.get() if isinstance(array, DeviceArray) else np.asarray(array)

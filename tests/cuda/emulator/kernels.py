@@ -67,7 +67,7 @@ def watched_build(text):
 
 
 def with_entry(text, name):
-    """The source with a way in for the runtime, and the host's layout of its struct checked by the compiler."""
+    """The source with a way in for the runtime, and the host's layout of its struct asserted."""
     arguments = Arguments(text, name)
     struct, layout = arguments.struct, arguments.layout
     lines = [
@@ -92,6 +92,7 @@ class EmulatedKernel:
         self.library = ctypes.PyDLL(card.build(with_entry(text, name)))
         self.library.launch.restype = ctypes.c_char_p
         self.max_dynamic_shared_size_bytes = 48 << 10
+        card.kernels.append(self)
 
     def __call__(self, grid, block, args, *, shared_mem=0):
         [blocks], [threads], [packed] = grid, block, args

@@ -94,6 +94,7 @@ struct Watched : Buffer {
 
 std::vector<Watched> buffers;
 Watched shared;
+bool hooked;  // whether this kernel reports its loads and stores, which one built for gcov does not
 uint32_t phase, first_phase_of_block;  // a phase ends at each barrier
 
 void watch(Watched& buffer, uintptr_t offset, Kind kind) {
@@ -122,6 +123,7 @@ Watched* find_buffer(uintptr_t address) {
 }
 
 void access(const void* pointer, uintptr_t bytes, Kind kind) {
+    hooked = true;
     auto address = reinterpret_cast<uintptr_t>(pointer);
     if (address - reinterpret_cast<uintptr_t>(stacks[thread_now]) < STACK_BYTES) return;
     Watched* buffer = find_buffer(address);
@@ -197,14 +199,14 @@ int shuffle(int line, unsigned mask, int value, int lane) {
 }
 
 template <typename Word> Word add(Word* address, Word amount) {
-    access(address, sizeof(Word), ATOMIC);
+    if (hooked) access(address, sizeof(Word), ATOMIC);
     return (*address += amount) - amount;
 }
 template unsigned add(unsigned*, unsigned);
 template unsigned long long add(unsigned long long*, unsigned long long);
 
 unsigned compare_and_swap(unsigned* address, unsigned expected, unsigned value) {
-    access(address, sizeof value, ATOMIC);
+    if (hooked) access(address, sizeof value, ATOMIC);
     unsigned found = *address;
     if (found == expected) *address = value;
     return found;
@@ -228,7 +230,7 @@ const char* launch(void (*entry)(const void*), const void* packed, unsigned bloc
     shared = watched({"shared memory", reinterpret_cast<uintptr_t>(shared_memory), shared_bytes, true});
     buffers.clear();
     std::transform(given, given + count, std::back_inserter(buffers), watched);
-    phase = 0;
+    phase = 0, hooked = false;
     for (unsigned block : shuffled(blocks)) {
         block_now = block;
         if (!run_block()) break;
