@@ -1,34 +1,109 @@
 """Who bought what: the result of reading, and the input of planning."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
+import numpy as np
 import pyarrow as pa
 
-from alsobought.contract import Array, Sparse
+from alsobought.arrays import TEXT, pick, text_bytes
+from alsobought.contract import Array, Namespace, Sparse
+from alsobought.contract.sparse import to_host
+from alsobought.errors import SettingsError
 from alsobought.ids import Ids
 from alsobought.options.reading import Reading
+from alsobought.summary import Summary
 
 
 class Times(NamedTuple):
     """When each entry of a matrix was bought: entry e at `moments[starts[e]:starts[e + 1]]`."""
 
     starts: Array  # int64[entries + 1]
-    moments: Array  # int64 microseconds since 1970 in UTC, ascending within an entry
+    moments: Array  # int64 microseconds since 1970 in UTC, strictly ascending within an entry
+
+    def on(self, xp: Namespace) -> "Times":
+        """The same times in the memory of `xp`."""
+        return Times(*map(to_host if xp is np else xp.asarray, self))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+class Newest(NamedTuple):
+    """The newest row that counts."""
+
+    moment: int
+    place: str  # for messages: "orders.csv, row 17"
+
+
+class Catalogue(Protocol):
+    """Facts about items, sold or not."""
+
+    @property
+    def items(self) -> Ids: ...
+
+    @property
+    def label(self) -> str | None:
+        """The column of names, if there is one."""
+
+    def column(self, name: str) -> pa.Array:
+        """large_string, one value or null for each of `items`."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Purchases:
     matrix: Sparse  # customers x items; values are finite, real and not 0, or absent where all are 1
     items: Ids
-    customers: Ids
-    labels: pa.Array | None = None  # large_string, one for each item
-    reading: Reading | None = None  # the options, with the columns that were guessed; None for a matrix
+    customers: Ids  # or baskets, under `per="basket"`
+    summary: Summary
+    labels: pa.Array | None = None  # large_string, one for each item; null where an item has none
+    reading: Reading | None = None  # the options, with the columns that were guessed; None for a plain matrix
     times: Times | None = None  # of `matrix`, if they were asked for
     from_matrix: Sparse | None = None  # with two kinds of event: the first kind, where `matrix` is the second
     from_times: Times | None = None
+    newest: Newest | None = None  # if there are times
+    catalogue: Catalogue | None = None
+    files: tuple[Path, ...] = ()  # the local files and folders that were read
+
+    def __repr__(self) -> str:
+        return f"<Purchases: {self.summary.sizes()}>"
 
     @property
     def default_min_support(self) -> int:
         """A pair that one person bought is noise and a piece of their history; a matrix is just numbers."""
-        return 1 if self.reading is None else 2
+        return 2 if self.summary.columns else 1
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the item ids, the pairs and their weights, the same for any row order or file form."""
+        offsets, spelled = text_bytes(self.items.values.cast(TEXT))
+        parts = [np.diff(offsets), spelled[offsets[0] : offsets[-1]]]
+        for matrix in filter(None, (self.matrix, self.from_matrix)):
+            matrix = matrix.on(np)
+            weights = np.empty(0) if matrix.values is None else matrix.values.astype(np.float64, copy=False)
+            parts += [matrix.starts, matrix.indices, weights]
+        digest = sha256(repr([len(part) for part in parts]).encode())
+        for part in parts:
+            digest.update(part.data)
+        return digest.hexdigest()
+
+    def attribute(self, name: str) -> pa.Array:
+        """A column of the catalogue as large_string, one value for each item; null where it has none."""
+        if self.catalogue is None:
+            raise SettingsError(f"The column {name!r} is looked up in a catalogue. Give --catalogue FILE.")
+        return pick(self.catalogue.column(name), self.catalogue.items.locate(self.items))
+
+    def over(self, items: Ids) -> "Purchases":
+        """The same purchases over other items, which include every item that was bought."""
+        numbers = self.matrix.xp.asarray(items.locate(self.items).astype(np.int32))
+
+        def renumber(matrix: Sparse) -> Sparse:
+            return replace(matrix, indices=numbers.take(matrix.indices), width=len(items))
+
+        return replace(
+            self,
+            items=items,
+            matrix=renumber(self.matrix),
+            from_matrix=self.from_matrix and renumber(self.from_matrix),
+            labels=None if self.labels is None else pick(self.labels, self.items.locate(items)),
+        )

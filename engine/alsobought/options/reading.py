@@ -52,7 +52,10 @@ class Reading:
     exclude_users: str | None = option(None, "Leave out these customers, one id a line.", metavar="FILE")
     max_history: int | None = option(None, "Leave out customers with more than N items.", metavar="N")
     catalogue: str | None = option(
-        None, "A table with a row for each item, which may bring names.", metavar="FILE", aliases=("--catalog",)
+        None,
+        "A table with a row for each item, which may bring names.",
+        metavar="FILE",
+        aliases=("--catalog",),
     )
 
     format: str | None = option(None, f"{', '.join(FORMATS)}. Default: told from the file.")
@@ -60,7 +63,9 @@ class Reading:
     encoding: str | None = option(None, "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
     sheet: str | None = option(None, "The sheet of a workbook. Default: the one that holds a log.")
     date_format: str | None = option(None, "day-first, month-first, or a pattern such as %d.%m.%Y.")
-    decimal: str | None = option(None, "The decimal mark, 'point' or 'comma', where the numbers leave it open.")
+    decimal: str | None = option(
+        None, "The decimal mark, 'point' or 'comma', where the numbers leave it open."
+    )
 
     def __post_init__(self) -> None:
         for name, value in self.given().items():

@@ -1,0 +1,55 @@
+"""Between NumPy and Arrow by their buffers. PyArrow's own conversions import pandas, which is slow to start."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from alsobought.contract import Array
+
+TEXT = pa.large_string()
+
+
+def to_arrow(numbers: Array, present: Array | None = None) -> pa.Array:
+    """Numbers or booleans as an Arrow array, null where they are not `present`. Numbers are not copied."""
+
+    def buffer(array: Array) -> pa.Buffer:
+        plain = np.packbits(array, bitorder="little") if array.dtype == bool else np.ascontiguousarray(array)
+        return pa.py_buffer(plain)
+
+    buffers = [None if present is None else buffer(present), buffer(numbers)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def to_numpy(numbers: pa.Array, null: float = 0) -> Array:
+    """Arrow numbers or booleans as a NumPy array that may be read-only, with `null` for nulls."""
+    if numbers.type == pa.bool_():
+        return to_numpy(numbers.cast(pa.uint8()), null).view(bool)
+    dtype = np.dtype(numbers.type.to_pandas_dtype())
+    if len(numbers) == 0:
+        return np.empty(0, dtype)
+    plain = np.frombuffer(numbers.buffers()[1], dtype, len(numbers), numbers.offset * dtype.itemsize)
+    return np.where(to_numpy(numbers.is_valid()), plain, dtype.type(null)) if numbers.null_count else plain
+
+
+def texts(strings: Iterable[str | None]) -> pa.Array:
+    """Python strings as a large_string array."""
+    strings = list(strings)
+    encoded = [(string or "").encode(errors="replace") for string in strings]
+    present = to_arrow(np.array([string is not None for string in strings], bool)).buffers()[1]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [present, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(TEXT, len(strings), buffers)
+
+
+def text_bytes(strings: pa.Array) -> tuple[Array, Array]:
+    """A large_string array's offsets, int64[length + 1], and the uint8 data that they point into."""
+    _, offsets, data = strings.buffers()
+    return np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset), np.frombuffer(
+        data, np.uint8
+    )
+
+
+def pick(values: pa.Array, positions: Array) -> pa.Array:
+    """The values at these positions, and null where a position is negative."""
+    return values.take(to_arrow(positions, positions >= 0))

@@ -1,0 +1,54 @@
+"""Spreadsheets. A column that mixes numbers and text comes as text."""
+
+import logging
+from typing import Any
+
+from alsobought.errors import InputError, import_extra
+from alsobought.options.reading import Reading
+from alsobought.reading.files import Contents
+from alsobought.reading.formats.headers import SAMPLE_ROWS, Header, find_header
+from alsobought.reading.log import Batches, Log, in_batches
+from alsobought.reading.roles import simplified
+
+logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it remarks on every empty column
+
+
+def open_workbook(name: str, contents: Contents, reading: Reading) -> Log:
+    book = import_extra("fastexcel", "xlsx").read_excel(contents.stream.read())
+    sheets = book.sheet_names
+    if reading.sheet is not None:
+        sheets = [sheet for sheet in sheets if simplified(sheet) == simplified(reading.sheet)]
+        if not sheets:
+            raise InputError(
+                f"{name} has no sheet {reading.sheet!r}. Its sheets are: {_listed(book.sheet_names)}."
+            )
+    headers = {sheet: header for sheet in sheets if (header := _header(book, sheet, reading))}
+    if not headers:
+        raise InputError(f"{name} is empty. Check the export that made it.")
+    logs = [sheet for sheet, header in headers.items() if header.names_a_log] or list(headers)
+    if len(logs) > 1:
+        raise InputError(
+            f"{name} has several sheets that could be the log: {_listed(logs)}. Give --sheet NAME."
+        )
+    sheet, header = logs[0], headers[logs[0]]
+
+    def batches(wanted: list[int]) -> Batches:
+        cells = book.load_sheet(
+            sheet, header_row=None, skip_rows=header.skipped, use_columns=wanted, schema_sample_rows=None
+        )
+        return in_batches(cells.to_arrow().columns)
+
+    place = f"{name}, sheet {sheet}" if len(book.sheet_names) > 1 else name
+    return Log(place, header.columns, batches, typed=False, first_row=header.skipped + 1)
+
+
+def _header(book: Any, sheet: str, reading: Reading) -> Header | None:
+    top = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
+    if not top.width or not top.height:
+        return None
+    columns = [[cell or "" for cell in column.to_pylist()] for column in top.to_arrow().columns]
+    return find_header(list(zip(*columns, strict=True)), reading)
+
+
+def _listed(sheets: list[str]) -> str:
+    return ", ".join(map(repr, sheets))

@@ -1,0 +1,148 @@
+"""Batches become one small number a row and role. The text of a log is never held whole."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from alsobought.contract import Namespace
+from alsobought.errors import InputError
+from alsobought.options.reading import NONE, ROLES, Reading
+from alsobought.reading.amounts import Amounts, Quantities
+from alsobought.reading.log import Log
+from alsobought.reading.moments import Moments
+from alsobought.reading.numbering import IdColumn, Numbered, UnusableColumn
+from alsobought.reading.roles import Roles
+from alsobought.reading.scalars import ScalarColumn, Scalars
+
+T = TypeVar("T")
+
+# What databases, data frames and shops write in place of a customer, in lower case.
+NOBODY = (
+    r"\n",
+    "null",
+    "(null)",
+    "nan",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "none",
+    "nil",
+    "undefined",
+    "(not set)",
+)
+GUESTS = ("guest", "anonymous", "unknown", "-")
+
+
+@dataclass
+class Rows:
+    """Every row of the logs, whether it counts or not."""
+
+    reading: Reading  # with the columns that were guessed
+    columns: dict[str, str]  # role: name
+    xp: Namespace
+    count: int = 0
+    ids: dict[str, Numbered] = field(default_factory=dict)
+    scalars: dict[str, Scalars] = field(default_factory=dict)
+    logs: list[tuple[int, str, int]] = field(default_factory=list)  # first row here, name, first row there
+
+    @property
+    def name(self) -> str:
+        return self.logs[0][1] + (f" (and {len(self.logs) - 1:,} more)" if self.logs[1:] else "")
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row."""
+        start, name, first_row = self.logs[bisect_right(self.logs, row, key=lambda log: log[0]) - 1]
+        return f"{name}, row {row - start + first_row:,}"
+
+
+def gather(logs: Iterable[Log], reading: Reading, keep_times: bool) -> Rows:
+    """Each role has a thread, which takes one batch while the next is read."""
+    rows, gatherers = None, {}
+    with ThreadPoolExecutor(len(ROLES)) as pool:
+        for log in logs:
+            positions = Roles(log, reading, keep_times).positions
+            if rows is None:
+                rows = _start(log, positions, reading)
+                gatherers = {role: _gatherer(role, reading, log.xp) for role in positions}
+            for role in sorted(positions.keys() ^ gatherers.keys()):
+                raise InputError(
+                    f"Only one of {rows.logs[0][1]} and {log.name} has a column for --{role}. "
+                    f"Give the files the same columns, or give --{role} {NONE}."
+                )
+            rows.logs.append((rows.count, log.name, log.first_row))
+            submit = pool.submit if log.xp is np else _at_once
+            wanted = sorted(set(positions.values()))
+            work: dict[str, Future[Any]] = {}
+            for batch in log.batches(wanted):
+                _results(work, log.name, rows.columns)
+                rows.count += len(batch[0])
+                work = {
+                    role: submit(gatherers[role].add, batch[wanted.index(at)], log.typed)
+                    for role, at in positions.items()
+                    if len(batch[0])
+                }
+            _results(work, log.name, rows.columns)
+
+        assert rows is not None
+        work = {role: submit(gatherer.finish) for role, gatherer in gatherers.items()}
+        for role, column in _results(work, rows.name, rows.columns).items():
+            (rows.ids if isinstance(column, Numbered) else rows.scalars)[role] = column
+    return rows
+
+
+@contextmanager
+def blaming(file: str, column: str) -> Iterator[None]:
+    """Add the place to a complaint about a column."""
+    try:
+        yield
+    except UnusableColumn as fault:
+        raise InputError(f"{file}: the column {column!r} {fault}.") from None
+
+
+def _start(log: Log, positions: dict[str, int], reading: Reading) -> Rows:
+    columns = {role: log.columns[positions[role]] for role in ROLES if role in positions}
+    settled: dict[str, Any] = {role: name for role, name in columns.items() if log.columns.count(name) == 1}
+    per = "basket" if "basket" in positions else "customer"
+    return Rows(replace(reading, per=per, **settled), columns, log.xp)
+
+
+def _gatherer(role: str, reading: Reading, xp: Namespace) -> IdColumn | ScalarColumn:
+    match role:
+        case "user" | "basket":
+            missing = reading.missing.lower().split(",") if reading.missing else []
+            return IdColumn(xp, absent=[*NOBODY, *GUESTS, *missing])
+        case "label":
+            return IdColumn(xp, words=True)
+        case "time":
+            return Moments(reading.date_format, xp)
+        case "clock":
+            return Moments(None, xp, clock=True)
+        case "weight":
+            return Amounts(reading.decimal, xp)
+        case "quantity":
+            return Quantities(reading.decimal, xp)
+    return IdColumn(xp)
+
+
+def _at_once(function: Callable[..., T], /, *arguments: Any) -> Future[T]:
+    """Work on a GPU stays on the caller's thread, which holds the choice of device."""
+    future: Future[T] = Future()
+    try:
+        future.set_result(function(*arguments))
+    except UnusableColumn as fault:
+        future.set_exception(fault)
+    return future
+
+
+def _results(work: dict[str, Future[Any]], file: str, columns: dict[str, str]) -> dict[str, Any]:
+    results = {}
+    for role, future in work.items():
+        with blaming(file, columns[role]):
+            results[role] = future.result()
+    return results

@@ -1,0 +1,132 @@
+"""A sparse matrix is plain mathematics. One in canonical form is used where it lies; none is ever changed."""
+
+from typing import Any
+
+import numpy as np
+
+from alsobought.contract import Array, Namespace, Sparse
+from alsobought.errors import InputError, SettingsError
+from alsobought.ids import Positions
+from alsobought.options.reading import Reading, flag
+from alsobought.purchases import Purchases
+from alsobought.reading.files import File
+from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, pair_keys, summed, to_sparse
+from alsobought.summary import Robot, Summary
+
+MOST_IDS = 2**31 - 1
+
+
+def is_matrix(source: Any) -> bool:
+    return hasattr(source, "tocsr") and hasattr(source, "nnz")
+
+
+def load_matrix(file: File) -> Any:
+    """A matrix that `scipy.sparse.save_npz` wrote."""
+    from scipy.sparse import load_npz
+
+    with file.open("npz") as contents, file.faults():
+        matrix = load_npz(contents.stream)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+        return matrix
+
+
+def read_matrix(source: Any, reading: Reading) -> Purchases:
+    """A customers x items matrix of SciPy's or CuPy's."""
+    for name in reading.given().keys() - {"format", "catalogue", "label"}:
+        raise SettingsError(f"{flag(name)} has no meaning for a matrix, which is taken as it is.")
+    if reading.label and reading.catalogue is None:
+        raise SettingsError("A matrix has no column for --label. Give --catalogue FILE with it.")
+    if len(source.shape) != 2 or max(source.shape) > MOST_IDS:
+        raise InputError(
+            f"A matrix must be customers x items, at most {MOST_IDS:,} each, not {source.shape}."
+        )
+    if source.dtype.kind not in "biuf":
+        raise InputError(f"A matrix must hold real numbers, not {source.dtype}.")
+
+    xp = _namespace(source)
+    matrix = _as_it_lies(source, xp) or _converted(source, xp) or _summed(source, xp)
+    height, width, pairs = matrix.height, matrix.width, len(matrix.indices)
+    return Purchases(
+        matrix=matrix,
+        items=Positions(width),
+        customers=Positions(height),
+        summary=Summary(
+            rows_read=pairs,
+            rows_counted=pairs,
+            customers=height,
+            items=width,
+            pairs=pairs,
+            robot=Robot.among(Positions(height), matrix),
+        ),
+    )
+
+
+def _namespace(source: Any) -> Namespace:
+    if not any(kind.__module__.startswith("cupyx.") for kind in type(source).__mro__):
+        return np
+    import cupy
+
+    return cupy
+
+
+def _as_it_lies(source: Any, xp: Namespace) -> Sparse | None:
+    """The caller's own arrays, if they are canonical. SciPy's cached flags are neither trusted nor set."""
+    if source.format != "csr":
+        return None
+    starts = source.indptr.astype(np.int64, copy=False)
+    indices, values = source.indices[: int(starts[-1])], source.data[: int(starts[-1])]
+    if int(starts[0]) != 0 or len(indices) != int(starts[-1]) or bool((starts[1:] < starts[:-1]).any()):
+        raise InputError("The matrix is damaged: its row offsets do not fit its entries. Build it again.")
+    if len(indices) and int(indices.view(f"u{indices.itemsize}").max()) >= source.shape[1]:
+        raise InputError("The matrix is damaged: it has an entry outside its columns. Build it again.")
+
+    rises = xp.ones(len(indices) + 1, bool)
+    xp.greater(indices[1:], indices[:-1], out=rises[1:-1])
+    rises[starts] = True
+    if not bool(rises.all()):
+        return None
+    if len(values) == 0 or (float(values[0]) == 1 and bool((values == 1).all())):
+        values = None
+    elif not _usable(values):
+        return None
+    contiguous = None if values is None else xp.ascontiguousarray(values)
+    return Sparse(
+        xp.ascontiguousarray(starts), xp.ascontiguousarray(indices, np.int32), contiguous, source.shape[1], xp
+    )
+
+
+def _usable(values: Array) -> bool:
+    """Finite, never 0, and of a type that every back end has."""
+    if values.dtype.kind == "f" and values.itemsize not in (4, 8):
+        return False
+    least, most = float(values.min()), float(values.max())
+    return bool(np.isfinite([least, most]).all()) and (least > 0 or most < 0 or bool(values.all()))
+
+
+def _converted(source: Any, xp: Namespace) -> Sparse | None:
+    """SciPy's own conversion is quickest. It adds repeats in any order and may overflow, so none may occur."""
+    if xp is not np:
+        return None
+    copy = source.tocsr(copy=True)
+    if copy.nnz != source.nnz:
+        return None
+    copy.has_sorted_indices = False
+    copy.sort_indices()
+    copy.eliminate_zeros()
+    return _as_it_lies(copy, xp)
+
+
+def _summed(source: Any, xp: Namespace) -> Sparse:
+    entries = source.tocoo(copy=True)
+    keys, weights = summed(pair_keys(entries.row, entries.col), entries.data, xp)
+    if source.dtype.kind == "b":
+        weights = xp.sign(weights)
+    if len(faulty := keys[~xp.isfinite(weights)]):
+        key = int(faulty[0])
+        raise InputError(
+            f"The matrix holds NaN or infinity at row {key >> ITEM_BITS}, column {key & ITEM_MASK}. "
+            "Weights must be finite: mend that entry, or set it to 0."
+        )
+    stored = weights != 0
+    return to_sparse(keys[stored], weights[stored], source.shape, xp)

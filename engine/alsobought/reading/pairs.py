@@ -1,0 +1,78 @@
+"""Rows of (customer, item) become a canonical sparse matrix, on the host or on a device.
+
+A pair is one int64, the customer above the item, so that a plain sort puts the pairs in the matrix's order.
+"""
+
+import numpy as np
+
+from alsobought.contract import Array, Namespace, Sparse
+from alsobought.purchases import Times
+
+ITEM_BITS = 32
+ITEM_MASK = (1 << ITEM_BITS) - 1
+
+
+def pair_keys(customers: Array, items: Array) -> Array:
+    keys = customers.astype(np.int64)
+    keys <<= ITEM_BITS
+    keys |= items
+    return keys
+
+
+def firsts(ascending: Array, xp: Namespace) -> Array:
+    """bool: where a run of equal values starts."""
+    marks = xp.ones(len(ascending), bool)
+    marks[1:] = ascending[1:] != ascending[:-1]
+    return marks
+
+
+def distinct(keys: Array, xp: Namespace) -> Array:
+    """The distinct keys, ascending. Sorts `keys` in place."""
+    keys.sort()
+    return keys[firsts(keys, xp)]
+
+
+def summed(keys: Array, weights: Array, xp: Namespace) -> tuple[Array, Array]:
+    """The distinct keys, ascending, and the float64 sum of each one's weights.
+
+    A sum of floats depends on its order, so the order is fixed: a key's weights are sorted, then neighbours
+    are added, then neighbouring sums, and so on. That takes only element-wise steps, alike on any device.
+    """
+    keys, weights, first = _in_order(keys, weights.astype(np.float64, copy=False), xp)
+    starts, givers = xp.flatnonzero(first), xp.flatnonzero(~first)
+    ranks = givers - starts.take(xp.searchsorted(starts, givers) - 1)
+    step = 1
+    with np.errstate(over="ignore", invalid="ignore"):  # callers look for sums that are not finite
+        while len(givers):
+            now = (ranks & step) != 0
+            weights[givers[now] - step] += weights[givers[now]]
+            givers, ranks, step = givers[~now], ranks[~now], 2 * step
+    return keys.take(starts), weights.take(starts)
+
+
+def timed(keys: Array, moments: Array, xp: Namespace) -> Times:
+    """The distinct moments of each distinct key."""
+    _, moments, first = _in_order(keys, moments, xp)
+    new = first | firsts(moments, xp)
+    moments = moments[new]
+    return Times(xp.concatenate([xp.flatnonzero(first[new]), xp.full(1, len(moments), np.int64)]), moments)
+
+
+def to_sparse(keys: Array, weights: Array | None, shape: tuple[int, int], xp: Namespace) -> Sparse:
+    """The matrix of distinct, ascending keys."""
+    starts = xp.searchsorted(keys, xp.arange(shape[0] + 1, dtype=np.int64) << ITEM_BITS).astype(np.int64)
+    values = None if weights is None or bool((weights == 1).all()) else weights
+    return Sparse(starts, keys.astype(np.int32), values, shape[1], xp)  # the cast keeps the low bits
+
+
+def _in_order(keys: Array, values: Array, xp: Namespace) -> tuple[Array, Array, Array]:
+    """Copies sorted by key and then by value, and where each key starts. Only repeats pay for both sorts."""
+    order = xp.argsort(keys)
+    keys, values = keys.take(order), values.take(order)
+    first = firsts(keys, xp)
+    repeated = ~first
+    repeated[:-1] |= ~first[1:]
+    at = xp.flatnonzero(repeated)
+    by_value = at.take(xp.argsort(values.take(at)))
+    values[at] = values.take(by_value.take(xp.argsort(keys.take(by_value), kind="stable")))
+    return keys, values, first

@@ -1,0 +1,83 @@
+"""A column of numbers or times, whose text may be read in several ways until the whole column settles one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from alsobought.arrays import to_numpy
+from alsobought.contract import Array, Namespace
+from alsobought.contract.sparse import to_host
+from alsobought.reading.log import Column
+from alsobought.reading.numbering import UnusableColumn, as_text, split, trimmed
+
+EXAMPLES = 1000  # unreadable texts that are kept for messages
+
+
+class Scalars(NamedTuple):
+    values: Array  # [rows], with marks of their kind for an empty and for an unreadable cell
+    unreadable: dict[int, str]  # the text in the first such rows
+
+
+class ScalarColumn(ABC):
+    """An unreadable cell is only marked, because it does no harm in a row that is left out anyway."""
+
+    flag: str  # names one of the ways
+    empty: np.generic
+    unreadable: np.generic
+
+    def __init__(self, ways: Sequence[str], xp: Namespace) -> None:
+        self._ways, self._xp = list(ways), xp
+        self._batches: list[dict[str, Array]] = []
+        self._rows = 0
+        self._examples: dict[str, dict[int, str]] = {way: {} for way in ways}
+        self._open_question: dict[frozenset[str], str] = {}  # for two ways, a text on which they differ
+
+    @abstractmethod
+    def plain(self, column: Column) -> Array | None:
+        """The values, if the column's type or form leaves no doubt about them."""
+
+    @abstractmethod
+    def parse(self, cells: pa.Array, way: str) -> pa.Array:
+        """Trimmed text read in one way, with null where that fails."""
+
+    def add(self, column: Column, typed: bool = True) -> None:
+        values = self.plain(column)
+        self._batches.append(self._read_text(column) if values is None else dict.fromkeys(self._ways, values))
+        self._rows += len(column)
+
+    def finish(self) -> Scalars:
+        for ways, text in self._open_question.items():
+            if ways <= set(self._ways):
+                flags = " or ".join(f"{self.flag} {way}" for way in sorted(ways))
+                raise UnusableColumn(f"can be read in two ways, as {text!r} shows. Give {flags}")
+        way, xp = self._ways[0], self._xp
+        batches, self._batches = self._batches, []
+        values = [xp.empty(0, self.empty.dtype), *(batch[way] for batch in batches)]
+        return Scalars(xp.concatenate(values), self._examples[way])
+
+    def _read_text(self, column: Column) -> dict[str, Array]:
+        """Read each distinct text in every way that is left, and keep the ways that fail least."""
+        codes, values = split(column)
+        if codes is None:
+            coded = as_text(values).dictionary_encode()
+            codes, values = to_numpy(coded.indices, -1), coded.dictionary
+        cells = trimmed(as_text(values))
+        parsed = {way: self.parse(cells, way) for way in self._ways}
+        fewest = min(values.null_count for values in parsed.values())
+        self._ways = [way for way in self._ways if parsed[way].null_count == fewest]
+
+        filled, tables, batch = to_numpy(cells.is_valid()), {}, {}
+        for way in self._ways:
+            tables[way] = np.where(filled, to_numpy(parsed[way], self.unreadable.item()), self.empty)
+            for other in batch:
+                if len(differing := np.flatnonzero(filled & (tables[way] != tables[other]))):
+                    self._open_question.setdefault(frozenset((way, other)), cells[differing[0]].as_py())
+            batch[way] = self._xp.asarray(np.append(tables[way], self.empty)).take(codes)
+            if fewest > cells.null_count and len(examples := self._examples[way]) < EXAMPLES:
+                rows = self._xp.flatnonzero(batch[way] == self.unreadable)[:EXAMPLES]
+                for row, code in zip(to_host(rows), to_host(codes.take(rows)), strict=True):
+                    examples[self._rows + int(row)] = cells[code].as_py()
+        return batch
