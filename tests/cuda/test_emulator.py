@@ -57,6 +57,10 @@ def test_new_memory_is_poisoned():
     assert emulated_card().empty(2, np.uint16).tolist() == [0xA5A5] * 2
 
 
+def test_float32_subnormals_are_flushed_to_zero():
+    assert emulated_card().asarray([1e-40, 0.5], np.float32).astype(np.float64).tolist() == [0, 0.5]
+
+
 def test_what_stands_in_for_cupy_s_driver_calls_exists_in_cupy():
     card = emulated_card()
     import cupy

@@ -16,6 +16,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 POISON = 0xA5
 TAKES_HOST_ARRAYS = {"array", "asarray"}
 NEEDS_HOST_SIZES = {"arange", "empty", "eye", "full", "linspace", "ones", "zeros"}
+COMPUTES = {"all", "any", "astype", "max", "min", "sum"}  # besides the ufuncs
 SCATTERS = {
     "add": "int32 int64 uint32 uint64 float16 float32 float64",
     "subtract": "int32 uint32",
@@ -113,8 +114,10 @@ class Function:
             raise TypeError(f"CuPy's {self.name} has no keyword {unknown}")
         _check_details(self.name, args, options)
         if self.name in TAKES_HOST_ARRAYS and not isinstance(args[0], DeviceArray):
-            args = (DeviceArray(self.card, np.array(args[0], *args[1:2], dtype=options.get("dtype"))),)
+            args = (DeviceArray(self.card, np.array(args[0], options.get("dtype", *args[1:2]))),)
         args = [unwrap(arg, lists=not elementwise) for arg in args]
+        if elementwise or self.name in COMPUTES:
+            args = [_flushed(arg) for arg in args]
         with np.errstate(all="ignore"):
             result = self.stand_in(*args, **{name: unwrap(value) for name, value in options.items()})
         if self.name in ("empty", "empty_like"):
@@ -152,6 +155,14 @@ def _keywords(real):
         return set(inspect.signature(real).parameters)
     except ValueError:  # compiled functions give their signature in the first line of their docstring
         return set(re.findall(r"(\w+)(?==|, |\))", real.__doc__.partition("\n")[0]))
+
+
+def _flushed(value):
+    """CuPy's kernels read a float32 below 2**-126 as zero."""
+    if isinstance(value, np.ndarray) and value.dtype == np.float32:
+        subnormal = (np.abs(value) < 2.0**-126) & (value != 0)
+        return np.where(subnormal, np.float32(0), value) if subnormal.any() else value
+    return value
 
 
 def _index(key):
