@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from alsobought.demo import demo_shop as demo_shop
     from alsobought.doctor import diagnose as diagnose
     from alsobought.errors import AlsoboughtError as AlsoboughtError
+    from alsobought.explaining import explain as explain
     from alsobought.purchases import Purchases as Purchases
     from alsobought.reading import read as read
     from alsobought.table import Table as Table
@@ -26,6 +27,7 @@ _HOMES = {
     "build_into": "building",
     "demo_shop": "demo",
     "diagnose": "doctor",
+    "explain": "explaining",
     "load": "table",
     "read": "reading",
     "verify": "verifying",

@@ -14,11 +14,12 @@ import numpy as np
 from alsobought import backends
 from alsobought.contract import Block
 from alsobought.errors import InputError
+from alsobought.ids import Ids
 from alsobought.options.declaring import sort_keywords
 from alsobought.options.reading import Reading
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
-from alsobought.planning import plan
+from alsobought.planning import finish, plan
 from alsobought.purchases import Purchases
 from alsobought.reading import read
 from alsobought.table import Table
@@ -39,7 +40,7 @@ def build(source: Any, *, progress: Progress | None = None, **options: Any) -> T
     """
     order = prepare(source, options)
     with _counting(order, progress) as (_, blocks):
-        return Table(Computed(order.purchases, order.settings, blocks), _inputs(order.purchases, options))
+        return Table(Computed(order.purchases, order.settings, blocks), _inputs(order))
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def build_into(
     target = Target(output)
     order = prepare(source, options)
     purchases = order.purchases
-    target.keep_apart_from(_inputs(purchases, options))
+    target.keep_apart_from(_inputs(order))
     rows = listed = 0
 
     def tallied(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -98,9 +99,7 @@ def prepare(source: Any, options: Mapping[str, Any]) -> Order:
     of_reading, of_settings, of_running = sort_keywords(options, Reading, Settings, Running)
     settings, running = Settings(**of_settings), Running(**of_running)
     choice = backends.choose(running)
-    purchases = read(
-        source, keep_times=getattr(settings, "needs_times", False), xp=choice.backend.xp, **of_reading
-    )
+    purchases = read(source, keep_times=settings.needs_times, xp=choice.backend.xp, **of_reading)
     if log.isEnabledFor(logging.INFO):
         for line in purchases.summary.lines():
             log.info("%s", line)
@@ -112,32 +111,34 @@ def prepare(source: Any, options: Mapping[str, Any]) -> Order:
 
 
 @contextmanager
-def _counting(order: Order, progress: Progress | None) -> Iterator[tuple[str, Iterator[Block]]]:
-    """The name of the back end that took the job, and its blocks."""
+def _counting(order: Order, progress: Progress | None = None) -> Iterator[tuple[str, Iterator[Block]]]:
+    """The name of the back end that took the job, and the table's blocks."""
     purchases, settings, running, choice = order
+
+    def finished(blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            _refuse_infinity(block, purchases.items)
+            if progress is not None:
+                progress(block.progress)
+            yield finish(block, settings)
+
     with backends.run(choice, running, lambda xp: plan(purchases, settings, xp)) as (taken, blocks):
-        yield taken.name, _watched(blocks, purchases, progress)
+        yield taken.name, finished(blocks)
 
 
-def _watched(blocks: Iterable[Block], purchases: Purchases, progress: Progress | None) -> Iterator[Block]:
-    for block in blocks:
-        if len(block.scores) and block.scores.max() == np.inf:
-            entry = int(block.scores.argmax())
-            row = int(block.rows[block.lengths.cumsum().searchsorted(entry, side="right")])
-            item, neighbour = (purchases.items.values[int(n)].as_py() for n in (row, block.neighbours[entry]))
-            raise InputError(
-                f"The score of {neighbour!r} for item {item!r} is beyond float32 (3.4e38). "
-                "Scale the weights down, or use a measure that does not grow with them, such as cosine."
-            )
-        if progress is not None:
-            progress(block.progress)
-        yield block
+def _refuse_infinity(block: Block, items: Ids) -> None:
+    """Lists are sorted, so only their first scores are looked at."""
+    ends = block.lengths.cumsum()
+    if len(block.scores) and block.scores.take(ends - block.lengths, mode="clip").max() == np.inf:
+        entry = block.scores.argmax()
+        item, neighbour = int(block.rows[ends.searchsorted(entry, "right")]), int(block.neighbours[entry])
+        raise InputError(
+            f"The score of {items[neighbour]!r} for item {items[item]!r} is beyond float32 (3.4e38). "
+            "Scale the weights down, or use a measure that does not grow with them, such as cosine."
+        )
 
 
-def _inputs(purchases: Purchases, options: Mapping[str, Any]) -> tuple[Path, ...]:
-    """The files that a table must not replace: the log's, and any that an option names."""
-    named = [value for value in options.values() if isinstance(value, str | os.PathLike)]
-    return (
-        *map(Path, getattr(purchases, "files", ())),
-        *(Path(name).absolute() for name in named if os.path.isfile(name)),
-    )  # noqa: PTH113
+def _inputs(order: Order) -> tuple[Path, ...]:
+    """The files that a table must not replace."""
+    id_lists = order.settings.candidates, order.settings.only_items
+    return (*order.purchases.files, *(Path(each).absolute() for each in id_lists if isinstance(each, str)))

@@ -14,7 +14,7 @@ from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
 from alsobought.reading import read
 
-PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "python-calamine", "cupy", "cudf")
+PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "fastexcel", "cupy", "cudf")
 PARITY_RUNS: tuple[dict[str, Any], ...] = ({}, {"weight": "quantity"})
 REFERENCE = "scipy"
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from alsobought.arrays import to_arrow
 from alsobought.building import prepare
 from alsobought.contract import Array
 from alsobought.errors import SettingsError
 from alsobought.options.declaring import flag, require_count
-from alsobought.planning import plan
+from alsobought.planning import finish, plan
 from alsobought.purchases import Purchases
 from alsobought.table import Table, load
 from alsobought.table.computed import Computed
@@ -55,9 +54,10 @@ def verify(
     job = plan(purchases, settings)
     rows = np.arange(job.left.width, dtype=np.int32) if job.rows is None else job.rows
     rows = _sampled(rows, job.left.column_counts[rows], sample, seed)
-    expected = Table(Computed(purchases, settings, reference.backend.run(replace(job, rows=rows))))
+    blocks = reference.backend.run(replace(job, rows=rows))
+    expected = Table(Computed(purchases, settings, (finish(block, settings) for block in blocks)))
 
-    items = purchases.items.values.take(to_arrow(rows)).to_pylist()
+    items = [purchases.items[row] for row in rows.tolist()]
     differing = [item for item in items if table.similar(item) != expected.similar(item)]
     return Verdict(purchases.fingerprint == made.fingerprint, len(items), differing)
 

@@ -24,9 +24,7 @@ def faulty_numba(monkeypatch):
 
 
 def test_verify_uses_the_settings_and_the_reading_that_the_table_stores(command, orders):
-    command(
-        "build orders.csv -o t.parquet -k 1 --measure jaccard --min-support 1 --min-score 0.6 --user 2 --item 1"
-    )
+    command("build orders.csv -o t.parquet -k 1 --measure jaccard --min-score 0.6 --user 2 --item 1")
     ran = command("verify t.parquet orders.csv --json")
     assert (ran.status, json.loads(ran.out)["checked"]) == (0, 4)
 
@@ -50,7 +48,9 @@ def test_verify_samples_as_many_lists_as_asked_among_those_built():
     matrix = random_matrix()
     verdict = alsobought.verify(alsobought.build(matrix, backend="scipy"), matrix, sample=20)
     assert (bool(verdict), verdict.checked) == (True, 20)
-    verdict = alsobought.verify(alsobought.build(matrix, only_items=[3, 5], backend="scipy"), matrix)
+    verdict = alsobought.verify(
+        alsobought.build(matrix, only_items=[3, 5], backend="scipy"), matrix, only_items=[3, 5]
+    )
     assert (bool(verdict), verdict.checked) == (True, 2)
 
 

@@ -37,7 +37,7 @@ class Sectioned(TyperCommand):
 
 
 def with_options(*groups: type) -> Callable[[Subcommand], Subcommand]:
-    """Give a subcommand a flag for each option of the dataclasses. Its `**options` gets those that were given."""
+    """Give a subcommand a flag for each option of the dataclasses. `**options` gets those that are given."""
     flags = []
     for group in groups:
         hints = get_type_hints(group)

@@ -33,8 +33,8 @@ def show_lists(table: "Table", items: list[str], n: int, as_json: bool) -> None:
         if not rows:
             tell = terminal.remark if as_json else terminal.show
             tell(
-                f"{item!r} has no neighbours in this table: either it is not among the purchases (letter case "
-                "matters), or no other item has enough buyers in common with it."
+                f"{item!r} has no neighbours in this table: either it is not among the purchases "
+                "(letter case matters), or no other item has enough buyers in common with it."
             )
         elif not as_json:
             _show_list(rows)

@@ -12,7 +12,7 @@ from alsobought.contract import Block
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import Numbered, in_groups, part_of, schema_for, spell_out
+from alsobought.table.rows import Numbered, in_groups, no_rows, part_of, schema_for, spell_out
 
 
 class Computed:
@@ -49,7 +49,7 @@ class Computed:
                 lists = slice(*block.rows.searchsorted([number, number + 1]))
                 entries = slice(block.lengths[: lists.start].sum(), block.lengths[: lists.stop].sum())
                 return spell_out(part_of(block, lists, entries), self.items, self._labels)
-        return self.schema.empty_table()
+        return no_rows(self.schema)
 
     def numbered(self) -> Numbered:
         lengths = np.zeros(len(self.items), np.int32)

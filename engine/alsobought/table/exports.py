@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import CSVWriter
 
+from alsobought.arrays import TEXT, texts
+
 FORMULA = r"^\s*[=+\-@]|^[\t\r]"  # what a spreadsheet would run
 SIGNED_NUMBER = r"^[+\-][0-9]+(\.[0-9]+)?$"  # begins like a formula, and runs nothing
 
@@ -22,10 +24,10 @@ def write_csv(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None
         for group in groups:
             columns = {name: group[name] for name in schema.names}
             for name, column in columns.items():
-                if column.type == pa.large_string() and (guarded := _guard_formulas(column)) is not None:
+                if column.type == TEXT and (guarded := _guard_formulas(column)) is not None:
                     columns[name] = guarded
                     changed_ids |= name in ("item", "neighbour")
-            writer.write_table(pa.table(columns))
+            writer.write_table(pa.Table.from_arrays(list(columns.values()), schema=schema))
     if changed_ids:
         log.warning(
             "Some ids begin like a spreadsheet formula, and have a leading ' in the CSV file. "
@@ -68,12 +70,12 @@ def _members(rows: pa.Table) -> list[pa.Array | str]:
 
 
 def _as_json(values: pa.Array) -> pa.Array:
-    if values.type != pa.large_string():
-        return values.cast(pa.large_string()).fill_null("null")
+    if values.type != TEXT:
+        return values.cast(TEXT).fill_null("null")
     quoted = _joined('"', values, '"').fill_null("null")
     special = pc.match_substring_regex(values, r'["\\\x00-\x1f\x{85}\x{2028}\x{2029}]').fill_null(False)
     distinct = values.filter(special).dictionary_encode()
-    escaped = pa.array([json.dumps(text) for text in distinct.dictionary.to_pylist()], pa.large_string())
+    escaped = texts(map(json.dumps, distinct.dictionary.to_pylist()))
     return pc.replace_with_mask(quoted, special, escaped.take(distinct.indices)) if len(escaped) else quoted
 
 
@@ -82,4 +84,4 @@ def _joined(*pieces: pa.Array | str) -> pa.Array:
 
 
 def _text(text: str) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
+    return texts([text])[0]

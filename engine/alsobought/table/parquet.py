@@ -7,6 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from alsobought.arrays import TEXT
+
 GROUPS_PER_PART = 64  # about 17 million rows
 PARTS = "part-*-of-*.parquet"
 
@@ -18,7 +20,7 @@ def part_names(count: int) -> list[str]:
 
 def write_file(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:
     # Dictionaries pay for text alone. Integer neighbours do not compress, but their differences pack well.
-    text = [column.name for column in schema if column.type == pa.large_string()]
+    text = [column.name for column in schema if column.type == TEXT]
     with pq.ParquetWriter(
         path,
         schema,

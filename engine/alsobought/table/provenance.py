@@ -1,44 +1,40 @@
 """What a table records about how it was made. Nothing here is about any customer."""
 
 import json
-import os
 from dataclasses import asdict, dataclass, field, fields
-from datetime import date
 from typing import Any
-
-import numpy as np
 
 import alsobought
 from alsobought.errors import InputError
-from alsobought.options.declaring import declared
+from alsobought.ids import Positions
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
 
 METADATA_KEY = b"alsobought"
 FORMAT = 1  # rises when an older release would misread a table, not when a field is added
-LONGEST_STORED_LIST = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
     settings: dict[str, Any]
     reading: dict[str, Any] | None  # None for a matrix
-    withheld: list[str]  # options that were given but are not stored: they are data, such as a list of ids
+    withheld: list[str]  # settings that were given as data, such as a list of ids, and are not stored
     fingerprint: str  # of the prepared purchases
-    item_count: int
+    matrix_columns: int | None  # where the ids are a matrix's column numbers, how many there are
     format: int = FORMAT
     version: str = alsobought.__version__
     extra: dict[str, Any] = field(default_factory=dict)  # whatever else a method of building records
 
     @classmethod
     def of(cls, purchases: Purchases, settings: Settings) -> "Provenance":
-        withheld: list[str] = []
+        given = {name: value for name, value in vars(settings).items() if value is not None}
+        plain = {name: value for name, value in given.items() if isinstance(value, str | int | float)}
         return cls(
-            settings=_stored_options(settings, withheld),
-            reading=None if purchases.reading is None else _stored_options(purchases.reading, withheld),
-            withheld=withheld,
+            settings=plain,
+            reading=None if purchases.reading is None else purchases.reading.given(),
+            withheld=[name for name in given if name not in plain],
             fingerprint=purchases.fingerprint,
-            item_count=len(purchases.items),
+            matrix_columns=len(purchases.items) if isinstance(purchases.items, Positions) else None,
         )
 
     def to_metadata(self) -> dict[bytes, bytes]:
@@ -60,35 +56,3 @@ class Provenance:
             f"{place} has table format {stored['format']}, and alsobought {alsobought.__version__} reads "
             f"up to format {FORMAT}. Upgrade alsobought, or build the table again with this release."
         )
-
-
-def _stored_options(options: Any, withheld: list[str]) -> dict[str, Any]:
-    """The options that are set, as JSON values. The names of the rest are added to `withheld`."""
-    stored = {}
-    for option, _ in declared(options):
-        value = getattr(options, option.name)
-        if value is None:
-            continue
-        plain = _plain(value)
-        if plain is None:
-            withheld.append(option.name)
-        else:
-            stored[option.name] = plain
-    return stored
-
-
-def _plain(value: Any) -> Any:
-    """A JSON value that the option takes to mean the same, or None if there is none."""
-    match value:
-        case np.number() | np.bool():
-            return value.item()
-        case str() | int() | float():
-            return value
-        case date():
-            return value.isoformat()
-        case os.PathLike():
-            return os.fspath(value)
-        case list() | tuple() if len(value) <= LONGEST_STORED_LIST:
-            members = [_plain(member) for member in value]
-            return None if None in members else members
-    return None

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
+from alsobought.arrays import TEXT, to_arrow
 from alsobought.contract import Array, Block
 from alsobought.ids import Ids
 from alsobought.table.provenance import Provenance
@@ -53,7 +54,7 @@ def table_schema(ids: pa.DataType, labelled: bool) -> pa.Schema:
         "score": pa.float32(),
         "support": pa.int32(),
     }
-    labels = dict.fromkeys(["item_label", "neighbour_label"] if labelled else [], pa.large_string())
+    labels = dict.fromkeys(["item_label", "neighbour_label"] if labelled else [], TEXT)
     return pa.schema(columns | labels)
 
 
@@ -65,12 +66,18 @@ def spell_out(block: Block, items: Ids, labels: pa.Array | None) -> pa.Table:
     """A block's rows, with ids and labels in the place of numbers."""
     starts = np.cumsum(block.lengths, dtype=np.int32) - block.lengths
     ranks = np.arange(1, len(block.neighbours) + 1, dtype=np.int32) - starts.repeat(block.lengths)
-    owners = block.rows.repeat(block.lengths)
-    support = pa.nulls(len(ranks), pa.int32()) if block.support is None else block.support
-    columns = [items.values.take(owners), ranks, items.values.take(block.neighbours), block.scores, support]
+    owners, neighbours = to_arrow(block.rows.repeat(block.lengths)), to_arrow(block.neighbours)
+    support = pa.nulls(len(ranks), pa.int32()) if block.support is None else to_arrow(block.support)
+    ids = items.values
+    columns = [ids.take(owners), to_arrow(ranks), ids.take(neighbours), to_arrow(block.scores), support]
     if labels is not None:
-        columns += [labels.take(owners), labels.take(block.neighbours)]
-    return pa.table(columns, schema=table_schema(items.values.type, labels is not None))
+        columns += [labels.take(owners), labels.take(neighbours)]
+    return pa.Table.from_arrays(columns, schema=schema_for(items, labels))
+
+
+def no_rows(schema: pa.Schema) -> pa.Table:
+    """As `schema.empty_table()`, which would import pandas."""
+    return pa.Table.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
 
 
 def in_groups(blocks: Iterable[Block], items: Ids, labels: pa.Array | None) -> Iterator[pa.Table]:

@@ -77,7 +77,7 @@ class Target:
     def _check_place(self) -> None:
         if self._suffix not in WRITERS or self._given in ("", "-") or "://" in self._given:
             raise self._refusal(
-                "give a local path that ends in .parquet, .csv or .jsonl, or has no suffix for a folder of parts."
+                "give a local path that ends in .parquet, .csv or .jsonl, or has no suffix for a folder."
             )
         if not self._path.parent.is_dir():
             raise self._refusal(f"there is no folder {self._path.parent}. Make it first.")

@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from alsobought.arrays import TEXT, to_numpy
 from alsobought.errors import InputError
-from alsobought.ids import Ids, id_order
+from alsobought.ids import Ids, Positions, id_order
 from alsobought.table.parquet import PARTS, part_names
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import Numbered, table_schema
+from alsobought.table.rows import Numbered, no_rows, table_schema
 
 GROUPS_KEPT = 64  # row groups that look-ups keep in memory, at 7 MB each with integer ids
 
@@ -31,9 +32,7 @@ class Stored:
         self.schema = files[0].schema_arrow.remove_metadata()
         if any(not file.schema_arrow.equals(files[0].schema_arrow, check_metadata=True) for file in files):
             raise InputError(f"{path} mixes the parts of different tables. Build the table again.")
-        layouts = [
-            table_schema(ids, labels) for ids in (pa.int64(), pa.large_string()) for labels in (False, True)
-        ]
+        layouts = [table_schema(ids, labels) for ids in (pa.int64(), TEXT) for labels in (False, True)]
         if self.schema not in layouts:
             raise InputError(f"The columns of {path} were changed after it was built. Build the table again.")
 
@@ -57,21 +56,19 @@ class Stored:
     @cached_property
     def items(self) -> Ids:
         """A matrix's column numbers; for a log, the ids that stand in the table."""
-        if self.provenance.reading is None:
-            return Ids(pa.array(np.arange(self.provenance.item_count)))
+        if self.provenance.matrix_columns is not None:
+            return Positions(self.provenance.matrix_columns)
         pairs = self._columns(["item", "neighbour"])
-        return Ids.of(
-            pa.chunked_array([*pairs["item"].chunks, *pairs["neighbour"].chunks], pairs["item"].type)
-        )
+        return Ids.of(pa.concat_arrays([ids.unique() for ids in pairs.columns]))[0]
 
     def groups(self) -> Iterator[pa.Table]:
         return map(self._read, range(len(self._groups)))
 
     def of_item(self, item: object) -> pa.Table:
-        wanted = id_order(item)
+        wanted = id_order(str(item).strip())
         nth = bisect_right(range(len(self._groups)), wanted, key=self._first_item) - 1
         if nth < 0:
-            return self.schema.empty_table()
+            return no_rows(self.schema)
         group = self._kept_group(nth)
         start, stop = (
             edge(group["item"], wanted, key=lambda id: id_order(id.as_py()))
@@ -80,27 +77,25 @@ class Stored:
         return group.slice(start, stop - start)
 
     def numbered(self) -> Numbered:
-        import pyarrow.compute as pc
-
-        rows = self._columns(["item", "neighbour", "score"])
-        items, neighbours = (
-            pc.index_in(rows[name], self.items.values).to_numpy() for name in ("item", "neighbour")
-        )
+        items, neighbours, scores = self._columns(["item", "neighbour", "score"]).columns
         return Numbered(
-            np.bincount(items, minlength=len(self.items)), neighbours.copy(), rows["score"].to_numpy().copy()
+            np.bincount(self.items.locate(items.combine_chunks()), minlength=len(self.items)),
+            self.items.locate(neighbours.combine_chunks()).astype(np.int32),
+            to_numpy(scores.combine_chunks()).copy(),
         )
 
     def _columns(self, names: list[str]) -> pa.Table:
         groups = (self._read(nth, names) for nth in range(len(self._groups)))
-        return pa.concat_tables([self.schema.empty_table().select(names), *groups])
+        return pa.concat_tables([no_rows(self.schema).select(names), *groups])
 
     def _read(self, nth: int, columns: list[str] | None = None) -> pa.Table:
         file, group = self._groups[nth]
         with self._lock, self._reading():
             rows = file.read_row_group(group, columns and [*columns, "rank"]).replace_schema_metadata()
-        if rows["rank"][0].as_py() != 1:
+        ranks = to_numpy(rows["rank"].combine_chunks())
+        if ranks[0] != 1 or not ((ranks[1:] == 1) | (np.diff(ranks) == 1)).all():
             raise InputError(
-                f"{self._path} was rewritten by another program, which split its lists. Build the table again."
+                f"Another program has rearranged the rows of {self._path}. Build the table again."
             )
         return rows.select(columns) if columns else rows
 
@@ -110,8 +105,9 @@ class Stored:
             yield
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(
-                f"{self._path} cannot be read as a table: it is damaged, or is not Parquet ({error}). Give the "
-                ".parquet file or the folder that `alsobought build` wrote; CSV and JSON Lines are exports only."
+                f"{self._path} cannot be read as a table: it is damaged, or is not Parquet ({error}). "
+                "Give the .parquet file or the folder that `alsobought build` wrote; "
+                "CSV and JSON Lines are exports only."
             ) from error
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from alsobought.errors import import_extra
 from alsobought.options.declaring import require_count
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import Rows
+from alsobought.table.rows import Rows, no_rows
 
 
 class Neighbour(NamedTuple):
@@ -56,7 +56,7 @@ class Table:
         return [Neighbour(*row) for row in zip(*rows.to_pydict().values(), strict=True)]
 
     def to_arrow(self) -> pa.Table:
-        groups = list(self._rows.groups()) or [self._rows.schema.empty_table()]
+        groups = list(self._rows.groups()) or [no_rows(self._rows.schema)]
         return pa.concat_tables(groups)
 
     def to_pandas(self) -> Any:
