@@ -6,7 +6,8 @@ arrays, Numba compiles it, and the CUDA back end traces it into C, so it uses on
 
 Every form is monotone, which is what lets a back end skip pairs that cannot make a list: a score never
 falls as `d` rises, and never rises as `a` or `b` does. That holds also for values that no real pair
-has, and rounding may break it by no more than multiplying `d` by `SLACK` makes up for.
+has, and rounding may break it, in float32, by no more than multiplying `d` by `SLACK` makes up for.
+No score is NaN.
 """
 
 from typing import NamedTuple, Protocol

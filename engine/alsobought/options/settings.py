@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from difflib import get_close_matches
 from fractions import Fraction
-from math import inf
 from numbers import Real
 from typing import Any
 
@@ -168,10 +167,8 @@ def _plain(name: str, value: Any) -> Any:
     if name in ("k", "min_support"):
         return require_count(name, value)
     if name in ("alpha", "beta", "shrink", "k1", "b", "min_score"):
-        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < inf:
-            raise SettingsError(f"{flag(name)} must be a number from 0 up, not {value!r}.")
-        if float(value) > LARGEST_NUMBER:
-            raise SettingsError(f"{flag(name)} must be at most {LARGEST_NUMBER:g}, not {value!r}.")
+        if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or not value <= LARGEST_NUMBER:
+            raise SettingsError(f"{flag(name)} must be a number from 0 to {LARGEST_NUMBER:g}, not {value!r}.")
         return float(value)
     if name in ("half_life", "within"):
         durations = value if isinstance(value, list | tuple) else [value]

@@ -19,7 +19,6 @@ KNEE = 6.0  # as a value of m t for the longest history; it gives each length of
 REACH = {16: 36.0, 32: 2500.0, 64: 1.2e6}  # the largest m t that this many terms can follow
 FINEST = 2.0**44  # the largest m times n_j at which integer coefficients still resolve the smallest E
 ALMOST_ALL = 1 - 2.0**-40  # in place of P = 1, whose t is infinite
-ENTRIES_PER_PASS = 1 << 20  # at least; more would only make the temporaries larger
 
 
 class Series(NamedTuple):
@@ -53,7 +52,7 @@ def overlap_series(left: Sparse, right: Sparse) -> Series:
     bound = min(left.height * sizes.max(initial=0), total * (sizes / np.maximum(lengths, 1)).max(initial=0))
     scale = 2.0 ** (62 - int(np.frexp(bound)[1]))
     sums = _sums_by_item(left, kinds, np.rint(series * scale).astype(np.int64))
-    return Series(sums.astype(np.float64) / scale, places)
+    return Series(sums * (1.0 / scale), places)
 
 
 def _other_items(left: Sparse, right: Sparse) -> tuple[Array, Array]:
@@ -105,12 +104,10 @@ def _sums_by_item(matrix: Sparse, kinds: Array, series: Array) -> Array:
                 xp.add.at(sums[term], matrix.indices[piece], by_term[term].take(kinds[piece]))
         return xp.ascontiguousarray(sums.view(np.int64).T)
 
-    from scipy.sparse import coo_array  # adds a whole row of terms at each visit, where NumPy would add one
+    # SciPy adds a whole row of terms at each visit. Going item by item keeps that item's sums in the cache.
+    from scipy.sparse import csr_array
 
-    sums = np.zeros((matrix.width, terms), np.int64)
-    step = max(ENTRIES_PER_PASS, sums.size)
-    ones = np.ones(min(step, len(kinds)), np.int64)
-    for start in range(0, len(kinds), step):
-        places = matrix.indices[start : start + step], kinds[start : start + step]
-        sums += coo_array((ones[: len(places[0])], places), shape=(matrix.width, len(series))) @ series
-    return sums
+    starts = matrix.starts.astype(np.int32) if len(kinds) < 2**31 else matrix.starts
+    by_item = csr_array((kinds, matrix.indices, starts), shape=(matrix.height, matrix.width)).tocsc()
+    ones = np.ones(len(kinds), np.int64)
+    return csr_array((ones, by_item.data, by_item.indptr), shape=(matrix.width, len(series))) @ series

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from alsobought.contract import Array, Block, Groups, Job, Sparse
+from alsobought.contract import Array, Block, Groups, Job, Sparse, Windows
 from alsobought.errors import InputError
+from alsobought.ids import Ids
 from alsobought.options.settings import Settings
 from alsobought.planning.entries import owners, spread
 from alsobought.purchases import Purchases, Times
+from alsobought.reading import read_ids
 
 log = logging.getLogger("alsobought")
 
@@ -46,8 +48,6 @@ def finish(block: Block, settings: Settings) -> Block:
 
 def named_items(purchases: Purchases, ids: Any, setting: str) -> Array:
     """bool[items]: those that a file or sequence of ids names."""
-    from alsobought.reading import read_ids
-
     numbers = purchases.items.locate(read_ids(ids))
     known = numbers[numbers >= 0]
     if not len(known):
@@ -66,19 +66,16 @@ def named_items(purchases: Purchases, ids: Any, setting: str) -> Array:
 
 def item_groups(purchases: Purchases, column: str) -> Array:
     """int32[items]: a number for each value of a catalogue column. An item with none gets its own."""
-    from alsobought.arrays import to_numpy
-
-    values = purchases.attribute(column).dictionary_encode(null_encoding="encode")
-    groups = to_numpy(values.indices).astype(np.int32)
-    lacking = np.flatnonzero(to_numpy(values.dictionary.is_null().cast("int8"))[groups])
+    values, groups = Ids.of(purchases.attribute(column))
+    lacking = np.flatnonzero(groups < 0)
     if len(lacking) == len(groups):
         raise InputError(
             f"The catalogue gives no item of the input a {column!r}. Check that both spell their ids alike."
         )
     if len(lacking):
         log.info("%s items have no %r in the catalogue, and share it with no other.", len(lacking), column)
-        groups[lacking] = -1 - lacking
-    return np.unique(groups, return_inverse=True)[1].astype(np.int32)
+        groups[lacking] = len(values) + np.arange(len(lacking))
+    return groups
 
 
 def _within_groups(job: Job, groups: Array) -> Job:
@@ -106,7 +103,7 @@ def _within_groups(job: Job, groups: Array) -> Job:
     if (windows := job.windows) is not None:
         left = _reordered(Times(windows.left_starts, windows.left_times), orders[0], job.left)
         right = _reordered(Times(windows.right_starts, windows.right_times), orders[-1], job.right)
-        windows = type(windows)(*left, *right, windows.spans, windows.ordered)
+        windows = Windows(*left, *right, windows.spans, windows.ordered)
     return replace(job, left=split[0], right=split[-1], windows=windows)
 
 

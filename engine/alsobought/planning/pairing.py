@@ -89,7 +89,7 @@ class Side:
         return of_counts(lambda n: power(n, exponent), self.bought.column_counts, self.bought.xp)
 
     def _name(self, item: Array) -> str:
-        return repr(self.items.values[int(item)].as_py())
+        return repr(self.items[int(item)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from time import time
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,16 @@ from alsobought.planning.filters import filtered
 from alsobought.planning.pairing import Pairing, Scoring, Side
 from alsobought.planning.weighting import decayed, weighted, weighted_ones
 from alsobought.purchases import Purchases, Times
+from alsobought.reading import read
+
+
+def read_for(source: Any, settings: Settings, xp: Namespace, options: dict[str, Any]) -> Purchases:
+    """Read what these settings need of a source. `options` are the fields of `Reading`."""
+    if settings.text is None:
+        return read(source, keep_times=settings.needs_times, xp=xp, **options)
+    from alsobought.planning.words import read_words
+
+    return read_words(source, settings.text, options)
 
 
 def plan(purchases: Purchases, settings: Settings, xp: Namespace = np) -> Job:
@@ -38,7 +49,7 @@ def pairing(purchases: Purchases, settings: Settings, xp: Namespace = np) -> Pai
         if len(sides) == 1 and matrices[0].values is None:
             sides = [replace(sides[0], prepared=vectors) for vectors in weighted_ones(matrices[0], settings)]
 
-    sources = settings.flags("weighting", "half_life")
+    sources = settings.flags("weighting", "half_life", "text")
     if purchases.reading is not None and purchases.reading.weight is not None:
         sources.append(f"--weight {purchases.reading.weight}")
     elif any(matrix.values is not None for matrix in kinds):

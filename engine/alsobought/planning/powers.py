@@ -1,6 +1,7 @@
 """Powers and logarithms from `+ - * /` alone, because a library's last bit changes with the processor."""
 
 from collections.abc import Callable
+from math import factorial
 
 import numpy as np
 
@@ -29,13 +30,13 @@ def log1p(x: Array) -> Array:
 
 
 def power(x: Array, exponent: float) -> Array:
-    """Of numbers that are not negative. 0 gives 0, whatever the exponent."""
+    """Of floats that are not negative. 0 gives 0, whatever the exponent."""
     if exponent == 1:
-        return x * 1.0
+        return x
     if exponent == 0.5:
-        return np.sqrt(x * 1.0)
-    positive = x > 0
-    return where(positive, exp2(log(where(positive, x * 1.0, 1.0)) * (exponent / LN2)), 0.0)
+        return np.sqrt(x)
+    zero = x == 0
+    return exp2(log(x + zero) * (exponent / LN2)) * ~zero
 
 
 def of_counts(function: Callable[[Array], Array], counts: Array, xp: Namespace) -> Array:
@@ -51,7 +52,8 @@ def _split(x: Array) -> tuple[Array, Array]:
     x = np.minimum(np.maximum(x, -BEYOND_FLOAT64), BEYOND_FLOAT64)
     whole = np.rint(x)
     small = (x - whole) * LN2
-    rest = small * (1 / TAYLOR_TERMS)
+    rest = small * (1 / factorial(TAYLOR_TERMS))
     for n in range(TAYLOR_TERMS - 1, 0, -1):
-        rest = (1.0 + rest) * small * (1 / n)
+        rest += 1 / factorial(n)
+        rest *= small
     return whole.astype(np.int32), rest
