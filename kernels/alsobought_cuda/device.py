@@ -105,9 +105,9 @@ def refusing(cupy: Namespace) -> Iterator[None]:
         yield
     except UnavailableError:
         raise
-    except cupy.cuda.memory.OutOfMemoryError as error:
+    except MemoryError as error:  # not only CuPy's own: importing cuDF gives CuPy another allocator
         raise UnavailableError(
-            f"The job does not fit the GPU's free memory ({error}). Free some, or use --backend numba."
+            f"Memory ran out during the GPU's job ({error}). Free some, or use --backend numba."
         ) from error
     # The errors of the driver and the runtime are RuntimeErrors, and so is a library that cannot be found.
     except (RuntimeError, ImportError, OSError, cupy.cuda.compiler.CompileException) as error:

@@ -55,6 +55,11 @@ def test_every_kernel_compiles_without_a_warning_or_a_fused_multiply_add(kernel,
     assert not re.search(r"\b(add|sub|mul)\.f64", ptx)
 
 
+def test_counters_are_added_by_shared_memory_s_own_32_bit_instructions():
+    _, ptx = compiled("top_k-weights-Ratio", 90)
+    assert set(re.findall(r"\batom\.\S+", ptx)) == {"atom.shared.add.u32", "atom.shared.cas.b32"}
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_no_kernel_spills_registers_on_an_h100(kernel):
     log, _ = compiled(kernel, 90)

@@ -7,10 +7,16 @@ import sys
 import pytest
 
 from benchmarks.gpu import baselines, stages
+from benchmarks.gpu.__main__ import run_with_limit
 from benchmarks.gpu.cases import Setup
 from benchmarks.gpu.results import FAILED, NOT_RUN, PASSED, Result, summary
 from benchmarks.timing import ROOT
 from tests.cuda.emulated import emulated_card
+
+
+@pytest.fixture(autouse=True)
+def _linux():
+    emulated_card()  # skips where no rehearsal can run
 
 
 def check(out, *options):
@@ -24,7 +30,6 @@ def setup(tmp_path):
 
 
 def test_a_rehearsal_saves_each_stage_and_never_passes_for_a_run_on_a_card(tmp_path):
-    emulated_card()
     code, results = check(tmp_path, "--rehearse", "-k", "10", "--stages", "ours", "cupy", "sanitizer")
     assert code == 0
     assert {stage: result["status"] for stage, result in results.items()} == {
@@ -42,8 +47,6 @@ def test_without_a_card_a_stage_is_recorded_as_not_run_and_the_check_does_not_pa
 
 
 def test_a_stage_that_outlasts_its_limit_is_stopped_and_fails(setup, monkeypatch):
-    from benchmarks.gpu.__main__ import run_with_limit
-
     monkeypatch.setitem(stages.STAGES, "cupy", stages.STAGES["cupy"]._replace(seconds=0))
     run_with_limit("cupy", setup)
     assert Result.load(setup.out, "cupy") == Result("cupy", FAILED, "stopped after 0 s")

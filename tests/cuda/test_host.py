@@ -128,7 +128,7 @@ def test_what_cannot_fit_at_all_is_refused(largest):
     backend, job = emulated_backend(), ratio_job(sparse(np.ones((30, 1))), sparse(np.ones((30, 300))), k=300)
     blocks(backend, job)
     backend.xp.largest_allocation = largest
-    with pytest.raises(UnavailableError, match="does not fit the GPU"):
+    with pytest.raises(UnavailableError, match="Memory ran out"):
         blocks(backend, job)
 
 

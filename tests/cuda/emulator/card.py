@@ -45,7 +45,6 @@ class Card:
             alloc_pinned_memory=lambda size: bytearray([POISON]) * (size + 512),
             runtime=Names(getDeviceProperties=lambda number: properties),
             compiler=Names(CompileException=cupy.cuda.compiler.CompileException),
-            memory=Names(OutOfMemoryError=cupy.cuda.memory.OutOfMemoryError),
         )
 
     def __getattr__(self, name):
