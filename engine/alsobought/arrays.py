@@ -1,11 +1,12 @@
-"""Between NumPy and Arrow by their buffers. PyArrow's own conversions import pandas, which is slow to start."""
+"""Between NumPy and Arrow by their buffers. PyArrow's own conversions import pandas, which is slow."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from alsobought.contract import Array
+from alsobought.contract import Array, Namespace
 
 TEXT = pa.large_string()
 
@@ -42,14 +43,32 @@ def texts(strings: Iterable[str | None]) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(strings), buffers)
 
 
-def text_bytes(strings: pa.Array) -> tuple[Array, Array]:
-    """A large_string array's offsets, int64[length + 1], and the uint8 data that they point into."""
-    _, offsets, data = strings.buffers()
-    return np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset), np.frombuffer(
-        data, np.uint8
-    )
+class Spelling:
+    """The bytes of a large_string array, for arithmetic on many strings at once."""
+
+    def __init__(self, strings: pa.Array) -> None:
+        _, offsets, data = strings.buffers()
+        offsets = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
+        self.data = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
+        self.starts, self.lengths = offsets[:-1] - offsets[0], np.diff(offsets)
+
+    @cached_property
+    def _padded(self) -> Array:
+        return np.concatenate([self.data, np.zeros(8, np.uint8)])
+
+    def windows(self, starts: Array, dtype: str) -> Array:
+        """What lies at each start, as one element. It may reach eight bytes past the end of the data."""
+        count = len(self._padded) - np.dtype(dtype).itemsize + 1
+        return np.ndarray(count, dtype, self._padded, strides=(1,))[starts]
 
 
 def pick(values: pa.Array, positions: Array) -> pa.Array:
     """The values at these positions, and null where a position is negative."""
     return values.take(to_arrow(positions, positions >= 0))
+
+
+def firsts(ascending: Array, xp: Namespace = np) -> Array:
+    """bool: where a run of equal values starts."""
+    marks = xp.ones(len(ascending), bool)
+    marks[1:] = ascending[1:] != ascending[:-1]
+    return marks

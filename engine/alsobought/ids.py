@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import TEXT, to_arrow, to_numpy
+from alsobought.arrays import TEXT, Spelling, firsts, to_arrow, to_numpy
 from alsobought.contract import Array
+
+LONG_TEXT = 64  # bytes; longer ids would take more rounds of sorting than Arrow's comparisons cost
 
 
 def id_order(id: object) -> tuple[int, bytes]:
@@ -31,12 +33,21 @@ class Ids:
 
     @staticmethod
     def of(column: pa.Array) -> tuple["Ids", Array]:
-        """The distinct ids of an int64 or large_string column, and each row's int32 number, or -1 for null."""
+        """The distinct ids of an int64 or large_string column, and each row's int32 number (-1: null)."""
         coded = column.dictionary_encode()
-        order = _argsort(coded.dictionary)
-        numbers = np.full(len(order) + 1, -1, np.int32)
-        numbers[order] = np.arange(len(order), dtype=np.int32)
-        return Ids(coded.dictionary.take(to_arrow(order))), numbers.take(to_numpy(coded.indices, -1))
+        ids, numbers = Ids.of_few_repeats(coded.dictionary)
+        return ids, np.append(numbers, np.int32(-1)).take(to_numpy(coded.indices, -1))
+
+    @staticmethod
+    def of_few_repeats(column: pa.Array) -> tuple["Ids", Array]:
+        """The same as `of`, by sorting alone."""
+        rows = np.flatnonzero(to_numpy(column.is_valid()))
+        ranks = _ranks(column.drop_null())
+        numbers = np.full(len(column), -1, np.int32)
+        numbers[rows] = ranks
+        examples = np.empty(ranks.max(initial=-1) + 1, np.int64)
+        examples[ranks] = rows
+        return Ids(column.take(to_arrow(examples))), numbers
 
     def find(self, id: object) -> int | None:
         """The number of an id, given as text or as an integer, or None if there is no such id."""
@@ -60,7 +71,7 @@ class Ids:
 
 
 class Positions(Ids):
-    """The ids of a matrix's rows or columns, 0 to `count - 1`. They take no memory until they are asked for."""
+    """The ids of a matrix's rows or columns, 0 to `count - 1`. They take no memory until asked for."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -80,12 +91,37 @@ def _alike(first: pa.Array, second: pa.Array) -> list[pa.Array]:
     return [first, second] if first.type == second.type else [first.cast(TEXT), second.cast(TEXT)]
 
 
-def _argsort(ids: pa.Array) -> Array:
-    """The positions of distinct ids in `id_order`."""
-    import pyarrow.compute as pc
+def _ranks(ids: pa.Array) -> Array:
+    """Each id's position among the distinct ids in `id_order`.
 
+    Text is ranked by length and then by four more bytes at a time, while any ids tie. Those are sorts of
+    integers, several times as fast as a sort of strings.
+    """
     if ids.type != TEXT and to_numpy(ids).min(initial=0) >= 0:
-        return np.argsort(to_numpy(ids))
-    spelled = ids.cast(TEXT)
-    keys = pa.record_batch([pc.binary_length(spelled), spelled], names=["length", "bytes"])
-    return to_numpy(pc.sort_indices(keys, [("length", "ascending"), ("bytes", "ascending")])).view(np.int64)
+        return np.unique(to_numpy(ids), return_inverse=True)[1]
+    text = Spelling(ids.cast(TEXT))
+    if text.lengths.max(initial=0) > LONG_TEXT:
+        import pyarrow.compute as pc
+
+        by_bytes = to_numpy(pc.rank(ids, tiebreaker="dense")).view(np.int64)
+        return np.unique(text.lengths << 32 | by_bytes, return_inverse=True)[1]
+    places = np.zeros(len(ids), np.int64)  # how many ids are known to precede each
+    tied, keys, done = np.arange(len(ids)), text.lengths, 0
+    while len(tied):
+        if keys.min() < keys.max():
+            order = np.argsort(keys)
+            tied, keys = tied.take(order), keys.take(order)
+            before, new = places.take(tied), firsts(keys)
+            places[tied] = before + _run_starts(new) - _run_starts(firsts(before))
+            tied = tied[~(new & np.append(new[1:], True))]
+        tied = tied[text.lengths.take(tied) > done]
+        beyond = 8 * np.maximum(done + 4 - text.lengths.take(tied), 0)
+        keys = places.take(tied) << 32 | text.windows(text.starts.take(tied) + done, ">u4") >> beyond
+        done += 4
+    taken = np.zeros(len(ids), bool)
+    taken[places] = True
+    return np.cumsum(taken).take(places) - 1
+
+
+def _run_starts(first: Array) -> Array:
+    return np.maximum.accumulate(np.arange(len(first)) * first)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import TEXT, pick, text_bytes
+from alsobought.arrays import TEXT, Spelling, pick
 from alsobought.contract import Array, Namespace, Sparse
 from alsobought.contract.sparse import to_host
 from alsobought.errors import SettingsError
@@ -76,8 +76,8 @@ class Purchases:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the item ids, the pairs and their weights, the same for any row order or file form."""
-        offsets, spelled = text_bytes(self.items.values.cast(TEXT))
-        parts = [np.diff(offsets), spelled[offsets[0] : offsets[-1]]]
+        ids = Spelling(self.items.values.cast(TEXT))
+        parts = [ids.lengths, ids.data]
         for matrix in filter(None, (self.matrix, self.from_matrix)):
             matrix = matrix.on(np)
             weights = np.empty(0) if matrix.values is None else matrix.values.astype(np.float64, copy=False)

@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
@@ -67,7 +67,7 @@ class File:
 
     @contextmanager
     def faults(self) -> Iterator[None]:
-        """Turn whatever a library raises about these bytes into one message. Each library has its own errors."""
+        """Turn whatever a library raises about these bytes into one message. Each has its own errors."""
         try:
             yield
         except (AlsoboughtError, MemoryError):
@@ -88,20 +88,16 @@ class File:
                 contents = self._unpack(stack)
             yield contents._replace(format=format or contents.format)
 
-    def _unpack(self, stack: ExitStack) -> Contents:
-        stream: Any
+    def _raw(self) -> Any:
         if self.system:
-            stream = stack.enter_context(self.system.open_input_file(self.path))
-        else:
-            stream = (
-                sys.stdin.buffer
-                if self.path == STANDARD_INPUT
-                else stack.enter_context(Path(self.path).open("rb"))
-            )
-        plain_path = (
-            self.path if not self.system and self.path != STANDARD_INPUT and stream.seekable() else None
-        )
-        head, stream = _peek(stream, bool(plain_path or self.system))
+            return self.system.open_input_file(self.path)
+        return nullcontext(sys.stdin.buffer) if self.path == STANDARD_INPUT else Path(self.path).open("rb")
+
+    def _unpack(self, stack: ExitStack) -> Contents:
+        stream = stack.enter_context(self._raw())
+        seekable = self.path != STANDARD_INPUT and stream.seekable()
+        plain_path = self.path if seekable and not self.system else None
+        head, stream = _peek(stream, seekable)
 
         if head.startswith(_ZIP):
             import zipfile
@@ -116,16 +112,16 @@ class File:
                 raise InputError(
                     f"{self.name} is an archive of {len(names)} files. Unpack it and give the log."
                 )
-            unpacked: Any = archive.open(names[0])
+            unpacked: Any = stack.enter_context(archive.open(names[0]))
         elif head.startswith(_XZ):
             import lzma
 
-            unpacked = lzma.open(stream)
+            unpacked = stack.enter_context(lzma.open(stream))
         elif codec := _lookup(_CODECS, head):
             unpacked = pa.CompressedInputStream(stream, codec)
         else:
             return Contents(stream, head, self._format(head), plain_path)
-        head, stream = _peek(stack.enter_context(unpacked), seekable=False)
+        head, stream = _peek(unpacked, seekable=False)
         return Contents(stream, head, self._format(head), None)
 
     def _format(self, head: bytes) -> str:

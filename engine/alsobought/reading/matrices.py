@@ -14,6 +14,7 @@ from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, pair_keys, summed, to
 from alsobought.summary import Robot, Summary
 
 MOST_IDS = 2**31 - 1
+SMALLEST_NORMAL = 2.0**-126  # a GPU reads a smaller float32 as 0, so such weights become float64 here
 
 
 def is_matrix(source: Any) -> bool:
@@ -97,15 +98,16 @@ def _as_it_lies(source: Any, xp: Namespace) -> Sparse | None:
 
 
 def _usable(values: Array) -> bool:
-    """Finite, never 0, and of a type that every back end has."""
+    """Finite, never 0, and read alike by every back end."""
     if values.dtype.kind == "f" and values.itemsize not in (4, 8):
         return False
     least, most = float(values.min()), float(values.max())
-    return bool(np.isfinite([least, most]).all()) and (least > 0 or most < 0 or bool(values.all()))
+    smallest = max(least, -most) if least > 0 or most < 0 else float(abs(values.astype(np.float64)).min())
+    return bool(np.isfinite([least, most]).all()) and smallest >= SMALLEST_NORMAL
 
 
 def _converted(source: Any, xp: Namespace) -> Sparse | None:
-    """SciPy's own conversion is quickest. It adds repeats in any order and may overflow, so none may occur."""
+    """SciPy's conversion is quickest, where there are no repeats: it adds those in any order and type."""
     if xp is not np:
         return None
     copy = source.tocsr(copy=True)

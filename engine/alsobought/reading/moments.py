@@ -52,7 +52,7 @@ class Moments(ScalarColumn):
         """A `clock` column may hold times of day without dates."""
         if date_format and date_format not in _WAYS and "%" not in date_format:
             raise SettingsError(
-                f"--date-format cannot be {date_format!r}. Give {', '.join(_WAYS)} or a pattern like %d.%m.%Y."
+                f"--date-format cannot be {date_format!r}. Give {', '.join(_WAYS)} or a %d.%m.%Y pattern."
             )
         self._told, self._clock = date_format is not None, clock
         super().__init__([date_format] if date_format else _WAYS, xp)
@@ -170,7 +170,7 @@ def _parse_day(text: str, day_first: bool) -> datetime | None:
         }
     except (ValueError, ArithmeticError):
         return None
-    day = days.pop()
+    day: datetime = days.pop()
     if days or (numeric and day.month != int(numeric[2 if day_first or year_first else 1])):
         return None
     return day

@@ -1,5 +1,6 @@
 """A column of ids becomes a number a row. Ids are tidied once each, not once for each row."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -7,15 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alsobought.arrays import TEXT, text_bytes, texts, to_arrow, to_numpy
+from alsobought.arrays import TEXT, Spelling, texts, to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.ids import Ids
 from alsobought.reading.log import Coded, Column
+from alsobought.reading.vocabulary import Vocabulary
 
-# Arrow keeps no hash table between calls, so each call hashes the known ids again. Waiting for this many
-# new rows for each known id keeps that a small share of the work, and the waiting rows few.
-ROWS_PER_KNOWN_ID = 8
-LEAST_ROWS_TO_HASH = 1 << 21
 SLOTS_PER_ROW = 4  # small whole numbers index a table directly while it is no longer than this
 
 
@@ -43,85 +41,77 @@ class IdColumn:
         self._xp, self._absent, self._words = xp, absent, words
         self._stays_text = words
         self._codes: list[Array] = []
-        self._known: pa.Array | None = None  # None while the codes are the ids themselves
-        self._waiting: list[tuple[Array | None, pa.Array]] = []
+        self._vocabulary: Vocabulary | None = None  # None while the codes are the ids themselves
 
     def add(self, column: Column, typed: bool = True) -> None:
         codes, values = split(column)
-        self._stays_text |= typed and _is_text(values.type) and values.null_count < len(values)
+        self._stays_text |= typed and is_text(values.type) and values.null_count < len(values)
         values = as_text(values) if self._words else _as_ids(values)
-        if self._known is None:
-            small = _small_numbers(values) if self._xp is np else None
-            if small is not None:
-                self._codes.append(small if codes is None else np.append(small, np.int32(-1)).take(codes))
-                return
-            self._known = self._code_small_numbers()
-        self._waiting.append((codes, values))
-        enough = max(LEAST_ROWS_TO_HASH, ROWS_PER_KNOWN_ID * len(self._known))
-        if sum(len(values) for _, values in self._waiting) >= enough:
-            self._hash_waiting(self._known)
+        new = _small_numbers(values) if self._vocabulary is None and self._xp is np else None
+        if new is None:
+            new = (self._vocabulary or self._start_vocabulary()).encode(values)
+        self._codes.append(new if codes is None else self._table(new).take(codes))
 
     def finish(self) -> Numbered:
-        if self._known is None and not self._absent_numbers():
-            ids, numbers = Ids(self._code_small_numbers()), None
+        if self._vocabulary is None and (largest := self._largest()) < SLOTS_PER_ROW * self._rows():
+            ids = self._code_small_numbers(largest)
         else:
-            self._hash_waiting(self._code_small_numbers() if self._known is None else self._known)
-            ids, numbers = Ids.of(self._tidy(self._known))
-        if self._stays_text:
-            ids = Ids(ids.values.cast(TEXT))
-        if numbers is not None:
+            ids, numbers = Ids.of_few_repeats(
+                self._tidy((self._vocabulary or self._start_vocabulary()).values())
+            )
             self._recode(numbers)
-        codes, self._codes = self._codes, []
-        return Numbered(self._xp.concatenate([self._xp.empty(0, np.int32), *codes]), ids)
+        codes, self._codes, self._vocabulary = self._codes, [], None
+        numbers = self._xp.concatenate([self._xp.empty(0, np.int32), *codes])
+        return Numbered(numbers, Ids(ids.values.cast(TEXT)) if self._stays_text else ids)
 
-    def _absent_numbers(self) -> bool:
-        return any(word.isdecimal() for word in self._absent)
+    def _rows(self) -> int:
+        return sum(map(len, self._codes))
+
+    def _largest(self) -> int:
+        return max((int(codes.max(initial=-1)) for codes in self._codes), default=-1)
+
+    def _table(self, codes: Array) -> Array:
+        """For looking up codes, of which -1 stays -1."""
+        return self._xp.asarray(np.append(codes, np.int32(-1)))
 
     def _recode(self, new_codes: Array) -> None:
-        table = self._xp.asarray(np.append(new_codes, np.int32(-1)))
+        table = self._table(new_codes)
         for at, codes in enumerate(self._codes):
             self._codes[at] = table.take(codes)
 
-    def _code_small_numbers(self) -> pa.Array:
+    def _start_vocabulary(self) -> Vocabulary:
+        self._vocabulary = Vocabulary()
+        for at, numbers in enumerate(self._codes):
+            self._codes[at] = self._vocabulary.encode(to_arrow(numbers.astype(np.int64), numbers >= 0))
+        return self._vocabulary
+
+    def _code_small_numbers(self, largest: int) -> Ids:
         """Turn codes that are the ids themselves into positions in the ascending ids, and return those."""
-        largest = max((int(codes.max(initial=-1)) for codes in self._codes), default=-1)
-        if largest < SLOTS_PER_ROW * sum(map(len, self._codes)):
-            seen = np.zeros(largest + 2, bool)
-            for codes in self._codes:
-                seen[codes] = True
-            if not seen[:-1].all():
-                self._recode(np.cumsum(seen[:-1], dtype=np.int32) - 1)
-            return to_arrow(np.flatnonzero(seen[:-1]).astype(np.int64))
-        joined = np.concatenate(self._codes)
-        ids, numbers = Ids.of(to_arrow(joined, joined >= 0))
-        self._codes = [numbers]
-        return ids.values.cast(pa.int64())
+        seen = np.zeros(largest + 2, bool)
+        for codes in self._codes:
+            seen[codes] = True
+        seen = seen[:-1]
+        seen[
+            [
+                int(word)
+                for word in self._absent
+                if re.fullmatch("0|[1-9][0-9]*", word) and int(word) <= largest
+            ]
+        ] = False
+        if not seen.all():
+            self._recode(np.where(seen, np.cumsum(seen, dtype=np.int32) - 1, np.int32(-1)))
+        return Ids(to_arrow(np.flatnonzero(seen).astype(np.int64)))
 
-    def _hash_waiting(self, known: pa.Array) -> None:
-        """The known ids go first, so they keep their codes."""
-        waiting = [(codes, values) for codes, values in self._waiting]
-        chunks = [known, *(values for _, values in waiting)]
-        if any(chunk.type == TEXT for chunk in chunks):
-            chunks = [chunk.cast(TEXT) for chunk in chunks]
-        coded = pa.chunked_array(chunks).dictionary_encode()
-        self._known, self._waiting = coded.chunk(0).dictionary if coded.num_chunks else known, []
-        hashed = iter(coded.chunks[1:] if len(known) else coded.chunks)  # empty chunks have gone
-        for codes, values in waiting:
-            new = to_numpy(next(hashed).indices, -1) if len(values) else np.empty(0, np.int32)
-            self._codes.append(
-                new if codes is None else self._xp.asarray(np.append(new, np.int32(-1))).take(codes)
-            )
-
-    def _tidy(self, values: pa.Array) -> pa.Array:
+    def _tidy(self, ids: pa.Array) -> pa.Array:
         """Without spaces around them, null for those that mean none, and whole numbers as such."""
-        ids = values if values.type != TEXT else _without(trimmed(values), self._absent)
-        if ids.type == TEXT and not self._words and _all_match(ids, r"^(0|-?[1-9]\d*)([.,]0+)?$"):
-            ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
-            try:
-                ids = ids.cast(pa.int64())
-            except pa.ArrowInvalid:
-                return _without(ids, self._absent)  # too long for 64 bits
-        return ids if ids.type == TEXT or not self._absent else _without(ids, self._absent)
+        ids = _without(trimmed(ids) if ids.type == TEXT else ids, self._absent)
+        if ids.type != TEXT or self._words or not _all_match(ids, r"^(0|-?[1-9]\d*)([.,]0+)?$"):
+            return ids
+        ids = _without(pc.replace_substring_regex(ids, r"[.,]0+$", ""), self._absent)
+        try:
+            return ids.cast(pa.int64())
+        except pa.ArrowInvalid:  # too long for 64 bits
+            return ids
 
 
 def split(column: Column) -> tuple[Array | None, pa.Array]:
@@ -172,7 +162,7 @@ def _all_match(values: pa.Array, pattern: str) -> bool:
     return all(not pc.match_substring_regex(part, pattern).false_count for part in (values[:64], values))
 
 
-def _is_text(type: pa.DataType) -> bool:
+def is_text(type: pa.DataType) -> bool:
     return type in (pa.string(), TEXT, pa.string_view())
 
 
@@ -187,9 +177,9 @@ def _as_ids(values: pa.Array) -> pa.Array:
             )
         if (numbers == np.rint(numbers))[present].all():
             return to_arrow(np.where(present, numbers, 0).astype(np.int64), present)
-    elif pa.types.is_integer(values.type) or pa.types.is_null(values.type):
-        if values.type != pa.uint64() or to_numpy(values).max(initial=0) < 2**63:
-            return values.cast(pa.int64())
+    whole = pa.types.is_integer(values.type) or pa.types.is_null(values.type)
+    if whole and (values.type != pa.uint64() or to_numpy(values).max(initial=0) < 2**63):
+        return values.cast(pa.int64())
     return as_text(values)
 
 
@@ -203,8 +193,7 @@ def _small_numbers(ids: pa.Array) -> Array | None:
     if to_numpy(numbers).min(initial=0) < 0:
         return None
     if ids.type == TEXT and ids.null_count < len(ids):
-        offsets, data = text_bytes(ids)  # the cast also takes 007, -0 and 0x7, which are other ids
-        odd = (data.take(offsets[:-1], mode="clip") < ord("1")) & (np.diff(offsets) > 1)
-        if odd.any():
+        text = Spelling(ids)  # the cast also takes 007, -0 and 0x7, which are other ids
+        if ((text.data.take(text.starts, mode="clip") < ord("1")) & (text.lengths > 1)).any():
             return None
     return to_numpy(numbers, -1)

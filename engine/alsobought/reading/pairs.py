@@ -5,6 +5,7 @@ A pair is one int64, the customer above the item, so that a plain sort puts the 
 
 import numpy as np
 
+from alsobought.arrays import firsts
 from alsobought.contract import Array, Namespace, Sparse
 from alsobought.purchases import Times
 
@@ -17,13 +18,6 @@ def pair_keys(customers: Array, items: Array) -> Array:
     keys <<= ITEM_BITS
     keys |= items
     return keys
-
-
-def firsts(ascending: Array, xp: Namespace) -> Array:
-    """bool: where a run of equal values starts."""
-    marks = xp.ones(len(ascending), bool)
-    marks[1:] = ascending[1:] != ascending[:-1]
-    return marks
 
 
 def distinct(keys: Array, xp: Namespace) -> Array:

@@ -38,7 +38,8 @@ _NAMES = {
     "time": [
         "time",
         "timestamp datetime eventtime eventtimestamp invoicedate orderdate purchasedate transactiondate"
-        " orderedat purchasedat orderpurchasetimestamp unixtimestamp unixreviewtime tdat ts bestelldatum",
+        " orderedat purchasedat orderpurchasetimestamp unixtimestamp unixreviewtime tdat ts"
+        " bestelldatum",
         "date createdat eventdate saledate datum",
         "ordertime purchasetime transactiontime invoicetime",
     ],
@@ -156,15 +157,12 @@ class Roles:
         """Beside a column of dates, a column named "time" is the time of day."""
         self._require("time", "dates")
         self._find("clock")
-        columns, time = self._log.columns, self.positions["time"]
-        if "clock" not in self._given:
-            if simplified(columns[time]) == "time" and len(dates := guess(columns, "time", [time])) == 1:
-                if re.search("date$|datum", simplified(columns[dates[0]])):
-                    self.positions |= {"time": dates[0], "clock": time}
-            elif re.search("date$|datum", simplified(columns[time])):
-                self.positions |= {
-                    "clock": at for at, name in enumerate(columns) if simplified(name) == "time"
-                }
+        names, time = [simplified(name) for name in self._log.columns], self.positions["time"]
+        if "clock" not in self._given and "time" in names:
+            clock = names.index("time")
+            dates = guess(self._log.columns, "time", [clock]) if time == clock else [time]
+            if len(dates) == 1 and re.search("date$|datum", names[dates[0]]):
+                self.positions |= {"time": dates[0], "clock": clock}
         if self.positions.get("clock") == self.positions["time"]:
             del self.positions["clock"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import pick
+from alsobought.arrays import firsts, pick
 from alsobought.contract import Array, Sparse
 from alsobought.contract.sparse import to_host
 from alsobought.errors import InputError
@@ -18,7 +18,6 @@ from alsobought.reading.pairs import (
     ITEM_BITS,
     ITEM_MASK,
     distinct,
-    firsts,
     pair_keys,
     summed,
     timed,
@@ -46,8 +45,8 @@ def to_purchases(rows: Rows, keep_times: bool) -> Purchases:
     histories = [to_host(rows.xp.diff(kind.matrix.starts)) for kind in kinds]
     if len(kinds) == 2 and not np.logical_and(*histories).any():
         raise InputError(
-            f"{rows.name}: no {sieve.per} has both a {rows.reading.from_event!r} and a {rows.reading.to_event!r} "
-            "that count, so the two kinds cannot be related. Check that both use the same ids."
+            f"{rows.name}: nobody has both {rows.reading.from_event!r} and {rows.reading.to_event!r} "
+            "events, so the two kinds share no customer. Check that both use the same ids."
         )
     _refuse_guest_numbers(sieve, sum(histories))
 
@@ -97,8 +96,8 @@ def _collect(sieve: Sieve, rows: Array, keep_times: bool) -> _Kind:
     else:
         keys, weights = distinct(sieve.keys(rows), xp), None
     matrix = to_sparse(keys, weights, (len(sieve.customers.ids), len(sieve.items.ids)), xp)
-    wanted = keep_times and sieve.moments is not None
-    return _Kind(matrix, timed(sieve.keys(rows), sieve.moments[rows], xp) if wanted else None)
+    moments = sieve.moments if keep_times else None
+    return _Kind(matrix, None if moments is None else timed(sieve.keys(rows), moments[rows], xp))
 
 
 def _require_rows(sieve: Sieve) -> None:
@@ -122,7 +121,7 @@ def _refuse_guest_numbers(sieve: Sieve, histories: Array) -> None:
         missing = ",".join(filter(None, [sieve.reading.missing, *guests]))
         raise InputError(
             f"{sieve.rows.name}: {sieve.per} {guests[0]} has {histories[suspects[guests[0]]]:,} items and no "
-            f"other has more than {longest:,}, so that id may stand for every guest. Give --missing {missing} "
+            f"other has more than {longest:,}, so it may stand for every guest. Give --missing {missing} "
             f"to leave it out, or --missing {NONE} if it is one {sieve.per}."
         )
 

@@ -69,7 +69,8 @@ class ScalarColumn(ABC):
         fewest = min(values.null_count for values in parsed.values())
         self._ways = [way for way in self._ways if parsed[way].null_count == fewest]
 
-        filled, tables, batch = to_numpy(cells.is_valid()), {}, {}
+        filled, tables = to_numpy(cells.is_valid()), {}
+        batch: dict[str, Array] = {}
         for way in self._ways:
             tables[way] = np.where(filled, to_numpy(parsed[way], self.unreadable.item()), self.empty)
             for other in batch:

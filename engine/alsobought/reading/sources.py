@@ -4,11 +4,11 @@ import logging
 import os
 import re
 from collections.abc import Iterator
-from glob import glob
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from alsobought.contract import Namespace
 from alsobought.errors import InputError
@@ -38,8 +38,7 @@ def is_path(source: Any) -> bool:
 
 def find_files(source: Any) -> list[File]:
     """The files that paths, folders, globs and URIs stand for, each once."""
-    paths = [os.fspath(path) for path in ([source] if is_one_path(source) else source)]
-    if not paths:
+    if not (paths := _paths(source)):
         raise InputError("There is nothing to read. Give at least one file.")
     files = [file for path in paths for file in (_remote(path) if _URI.match(path) else _local(path))]
     return list({file.name if file.system else os.path.realpath(file.path): file for file in files}.values())
@@ -47,11 +46,9 @@ def find_files(source: Any) -> list[File]:
 
 def input_files(source: Any) -> list[Path]:
     """The files and folders on this machine that a source names."""
-    paths = [os.fspath(source)] if is_one_path(source) else []
-    if isinstance(source, list | tuple):
-        paths = [os.fspath(path) for path in source if is_one_path(path)]
-    paths = [path.removeprefix("file://") for path in paths if path != STANDARD_INPUT]
-    return [Path(match) for path in paths if not _URI.match(path) for match in _matches(path)]
+    paths = [path.removeprefix("file://") for path in _paths(source)] if is_path(source) else []
+    local = [path for path in paths if path != STANDARD_INPUT and not _URI.match(path)]
+    return [match for path in local for match in _matches(path)[1]]
 
 
 def open_logs(source: Any, reading: Reading, xp: Namespace = np, *, on_host: bool = False) -> Iterator[Log]:
@@ -63,86 +60,80 @@ def open_logs(source: Any, reading: Reading, xp: Namespace = np, *, on_host: boo
     return formats.open_frame(source, reading, on_host)
 
 
-def _matches(path: str) -> list[str]:
-    path = os.path.expanduser(path)
-    return [path] if os.path.lexists(path) else sorted(glob(path, recursive=True))
+def _paths(source: Any) -> list[str]:
+    return [os.fspath(path) for path in ([source] if is_one_path(source) else source)]
+
+
+def _matches(text: str) -> tuple[Path, list[Path]]:
+    """What a path or a glob matches, and the part of it that is the same for every match."""
+    try:
+        path = Path(text).expanduser()
+        if text and path.exists():
+            return path, [path]
+        root = next((part for part in path.parents if not _WILDCARD.search(str(part))), path)
+        return root, sorted(root.glob(str(path.relative_to(root)))) if _WILDCARD.search(text) else []
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"{text} cannot be read ({error}). Check the path.") from None
 
 
 def _local(path: str) -> list[File]:
     if path == STANDARD_INPUT:
         return [File("standard input", path)]
-    if not (matches := _matches(path)):
+    root, matches = _matches(path)
+    if not matches:
         raise InputError(f"There is no file {path}. Check the path.")
-    if len(matches) == 1 and not _WILDCARD.search(path) and not Path(matches[0]).is_dir():
-        return [File(path, matches[0])]
+    if matches == [root] and not root.is_dir():
+        return [File(path, str(root))]
 
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.")
+    from pyarrow.fs import LocalFileSystem
 
-    def walk(folder: str) -> list[str]:
-        return [
-            Path(parent, name).relative_to(folder).as_posix()
-            for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True)
-            for name in [*names, *(f"{name}/" for name in folders if name in ("_delta_log", ".hoodie"))]
+    markers = [marker for pattern in ("_delta_log", ".hoodie", "metadata/*") for marker in root.glob(pattern)]
+    _refuse_lakes(path, [marker.relative_to(root).as_posix() for marker in markers])
+    files = [match for match in matches if not match.is_dir()]
+    for folder in filter(Path.is_dir, matches):
+        files += [
+            folder / name for name in _files_under(LocalFileSystem(), folder.resolve().as_posix(), path)
         ]
-
-    if os.path.lexists(root := os.path.expanduser(path)):
-        found = (
-            [root] if not Path(root).is_dir() else [str(Path(root, name)) for name in _data(path, walk(root))]
-        )
-    else:
-        root = str(Path(_WILDCARD.split(root)[0] + "*").parent)
-        _refuse_lakes(
-            path,
-            [
-                marker.relative_to(root).as_posix()
-                for pattern in ("_delta_log", ".hoodie", "metadata/*")
-                for marker in Path(root).glob(pattern)
-            ],
-        )
-        inside = [
-            Path(match, name) if name else Path(match)
-            for match in matches
-            for name in (walk(match) if Path(match).is_dir() else [""])
-        ]
-        found = [
-            str(Path(root, name))
-            for name in _data(path, [file.relative_to(root).as_posix() for file in inside])
-        ]
-    return [File(name, name) for name in found]
+    names = _data(path, [file.relative_to(root).as_posix() for file in files])
+    return [File(str(root / name), str(root / name)) for name in names]
 
 
 def _remote(uri: str) -> list[File]:
     from pyarrow import fs
 
-    address, mark, query = uri.partition("?")
-    name = re.sub(r"(?<=://)[^/]*@", "", address)  # keys and options stay out of messages
+    name = re.sub(r"(?<=://).*@", "", uri.partition("?")[0])  # keys and options stay out of messages
     try:
         system, path = fs.FileSystem.from_uri(uri)
-        root = str(PurePosixPath(path.split("*")[0] + "*").parent) if "*" in path else path.rstrip("/")
-        if isinstance(system, fs.LocalFileSystem):
-            return _local(path)
+        root = str(PurePosixPath(path.partition("*")[0] + "*").parent) if "*" in path else path.rstrip("/")
         kind = system.get_file_info(root).type
-        if kind == fs.FileType.File:
-            return [File(name, path, system)]
-        if kind == fs.FileType.NotFound:
-            raise InputError(f"There is nothing at {name}. Check the bucket and the path.")
-        entries = system.get_file_info(fs.FileSelector(root, recursive=True))
-    except (OSError, ValueError, NotImplementedError, ImportError) as error:
-        if isinstance(error, InputError):
-            raise
+    except (OSError, ImportError, ValueError, pa.ArrowException) as error:
         cause = str(error).replace(uri, name)
-        raise InputError(
-            f"{name} cannot be reached ({cause}). Check the address and the credentials."
-        ) from None
-    names = [entry.path.removeprefix(root + "/") for entry in entries if entry.is_file]
-    _refuse_lakes(name, names)
+        raise InputError(f"{name} cannot be reached ({cause}). Check the address and the keys.") from None
+    if isinstance(system, fs.LocalFileSystem):
+        return _local(path)
+    if kind == fs.FileType.NotFound:
+        raise InputError(f"There is nothing at {name}. Check the bucket and the path.")
+    if kind == fs.FileType.File:
+        return [File(name, path, system)]
+
+    names = _files_under(system, root, name)
     if "*" in path:
+        _refuse_lakes(name, [each for each in names if each.count("/") == 1])
         steps = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*"}
         pattern = "".join(steps.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|\*)", path))
         names = [each for each in names if re.fullmatch(pattern + "(/.*)?", f"{root}/{each}")]
     scheme = name.partition("://")[0]
     return [File(f"{scheme}://{root}/{each}", f"{root}/{each}", system) for each in _data(name, names)]
+
+
+def _files_under(system: Any, folder: str, name: str) -> list[str]:
+    from pyarrow.fs import FileSelector
+
+    try:
+        entries = system.get_file_info(FileSelector(folder, recursive=True))
+    except OSError as error:
+        raise InputError(f"{name} cannot be listed ({error}). Check its permissions.") from None
+    return [entry.path.removeprefix(folder + "/") for entry in entries if entry.is_file]
 
 
 def _refuse_lakes(folder: str, names: list[str]) -> None:
@@ -155,7 +146,7 @@ def _refuse_lakes(folder: str, names: list[str]) -> None:
 
 
 def _data(folder: str, names: list[str]) -> list[str]:
-    """Of the files under a folder, those that hold data: not `_SUCCESS`, `_temporary/`, checksums or notes."""
+    """The files under a folder that hold data: not `_SUCCESS`, `_temporary/`, checksums or notes."""
     _refuse_lakes(folder, names)
     visible = [name for name in sorted(set(names)) if not re.search(r"(^|/)([._]|~\$)[^/=]*(/|$)", name)]
     data = []

@@ -1,5 +1,6 @@
 """Each format becomes a Log. A format's module, and the libraries behind it, are imported on use."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
@@ -16,6 +17,8 @@ from alsobought.options.reading import Reading, flag
 from alsobought.reading.files import Contents, File
 from alsobought.reading.log import Batches, Log
 
+logger = logging.getLogger("alsobought")
+
 # format: its module and function here, and which of the options about files it takes
 _READERS = {
     "csv": ("delimited", "open_delimited", {"separator", "encoding"}),
@@ -28,12 +31,7 @@ _READERS = {
 
 
 def open_files(files: list[File], reading: Reading, xp: Namespace) -> Iterator[Log]:
-    if (
-        xp is not np
-        and reading.format in (None, "parquet")
-        and all(map(_suits_cudf, files))
-        and find_spec("cudf")
-    ):
+    if xp is not np and reading.format in (None, "parquet") and _suit_cudf(files):
         from alsobought.reading.formats.device import open_parquet_on_device
 
         yield from (_guarded(open_parquet_on_device(file, xp), file) for file in files)
@@ -63,8 +61,15 @@ def open_id_list(file: File, role: str, name_in_log: str | None) -> Iterator[Log
             yield _open(file, contents, Reading())
 
 
-def _suits_cudf(file: File) -> bool:
-    return not file.system and file.path.endswith(".parquet") and not file.partitions
+def _suit_cudf(files: list[File]) -> bool:
+    """Whether these are plain Parquet files on this machine, and cuDF works."""
+    if any(file.system or file.partitions or not file.path.endswith(".parquet") for file in files):
+        return False
+    try:
+        return bool(find_spec("cudf") and import_module("cudf"))
+    except Exception as error:  # importing cuDF also checks the driver and the card
+        logger.warning(f"Reading on the CPU, because cuDF is installed and fails to start: {error}")
+        return False
 
 
 def _open(file: File, contents: Contents, reading: Reading) -> Log:

@@ -87,7 +87,7 @@ def _one_byte(block: bytes, separator: str) -> bytes:
             return block.replace(separator.encode(), _UNIT)
         pattern = rb'("[^"\r\n]*")|' + re.escape(separator.encode())
         return re.sub(pattern, lambda match: match[1] or _UNIT, block)
-    if separator in ",;" and b' "' in block and (spaced := f'{separator} "'.encode()) in block:
+    if separator in ",;" and b'"' in block and f'{separator} "'.encode() in block:
         cell = (
             rb'(?<![^%s\r\n]) *("(?:[^"]|"")*+")' % separator.encode()
         )  # a quote opens a cell after spaces, too
@@ -167,7 +167,7 @@ class _Parser:
         return end
 
     def _parse(self, block: bytes, names: list[str]) -> pa.Table:
-        """Empty lines stay, as rows without an item, so that rows keep the numbers that a spreadsheet shows."""
+        """Empty lines stay, as rows without an item, so that rows keep a spreadsheet's numbers."""
         parse = pa.csv.ParseOptions(
             delimiter=self.delimiter.decode(), newlines_in_values=b'"' in block, ignore_empty_lines=False
         )

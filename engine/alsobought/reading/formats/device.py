@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from alsobought.contract import Array, Namespace
 from alsobought.reading.files import File
@@ -17,7 +18,6 @@ BATCH_ROWS = 1 << 26  # row groups are read this many rows at a time: far below 
 @dataclass(frozen=True)
 class CudfColumn:
     series: Any
-    xp: Namespace
 
     def __len__(self) -> int:
         return len(self.series)
@@ -29,7 +29,9 @@ class CudfColumn:
             raise UnusableColumn(
                 f"holds {self.series.dtype}, where one number or text a row is needed"
             ) from None
-        return Coded(self.xp.asarray(codes).astype(np.int32), values.to_arrow())
+        values = values.to_arrow()
+        plain = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+        return Coded(codes.astype(np.int32), plain)
 
     def numbers(self) -> Array | None:
         if self.series.dtype.kind not in "biuf":
@@ -40,14 +42,14 @@ class CudfColumn:
         if self.series.dtype.kind != "M":
             return None
         in_utc = self.series.dt.tz_convert(None) if getattr(self.series.dtype, "tz", None) else self.series
-        return in_utc.astype("datetime64[us]").astype("int64").to_cupy(na_value=NO_TIME)
+        return in_utc.astype("datetime64[us]").astype("int64").to_cupy(na_value=int(NO_TIME))
 
 
 def device_frame_log(name: str, frame: Any) -> Log:
     import cupy
 
     def batches(wanted: list[int]) -> Batches:
-        yield [CudfColumn(frame.iloc[:, at], cupy) for at in wanted]
+        yield [CudfColumn(frame.iloc[:, at]) for at in wanted]
 
     return Log(name, [str(column) for column in frame.columns], batches, xp=cupy)
 
@@ -65,7 +67,9 @@ def open_parquet_on_device(file: File, xp: Namespace) -> Log:
         names = [columns[at] for at in wanted]
         for batch in np.unique(ends // BATCH_ROWS):
             groups = np.flatnonzero(ends // BATCH_ROWS == batch).tolist()
-            frame = cudf.read_parquet(file.path, columns=names, row_groups=groups, use_pandas_metadata=False)
-            yield [CudfColumn(frame[name], xp) for name in names]
+            frame = cudf.read_parquet(
+                file.path, columns=names, row_groups=[groups], use_pandas_metadata=False
+            )
+            yield [CudfColumn(frame[name]) for name in names]
 
     return Log(file.name, columns, batches, xp=xp)

@@ -20,7 +20,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Row], reading: Reading) -> Header | None:
-    """Pass over titles and empty rows. Columns given by number mean no header, unless there plainly is one."""
+    """Pass over titles and empty rows. Columns given by number mean no header, unless one is plain."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         return None

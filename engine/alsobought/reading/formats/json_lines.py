@@ -70,6 +70,6 @@ def _records(name: str, block: bytes, first_line: int) -> Iterator[dict[str, Any
             yield record
         elif record is not None:
             raise InputError(
-                f"{name}, row {number:,}: {line[:60].decode(errors='replace')!r} is not one whole JSON object. "
-                "Write one object on each line, or export the file again if it was cut short."
+                f"{name}, row {number:,}: {line[:60].decode(errors='replace')!r} is not a JSON object. "
+                "Write one whole object on each line, or export the file again if it was cut short."
             )

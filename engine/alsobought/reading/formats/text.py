@@ -1,11 +1,15 @@
 """A file of text as blocks of UTF-8 that end where lines end."""
 
 import codecs
+import logging
 from collections.abc import Callable, Iterator
 from typing import IO
 
 from alsobought.errors import InputError, SettingsError
 
+logger = logging.getLogger("alsobought")
+
+USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 BLOCK_BYTES = 1 << 24  # a block is parsed by all cores at once; larger ones only take more memory
 LONGEST_ROW = 1 << 26
 
@@ -53,14 +57,15 @@ def whole_rows(
 def _detect(name: str, block: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    usual = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    match = from_bytes(
-        block[: last_line_end(block) + 1 & ~1] if len(block) == BLOCK_BYTES else block, cp_isolation=usual
-    ).best()
+    if len(block) == BLOCK_BYTES:
+        block = block[: last_line_end(block) & ~1]  # whole characters, be they of one byte or two
+    match = from_bytes(block, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False).best()
     if match is None:
         raise InputError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, give --encoding."
         )
+    if match.encoding == "cp1252":
+        logger.info(f"Reading {name} as Windows-1252. If names come out wrong, give --encoding.")
     return match.encoding
 
 
