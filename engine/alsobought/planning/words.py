@@ -53,7 +53,8 @@ def read_words(source: Any, column: str, options: dict[str, Any]) -> Purchases:
     # A log repeats an item's text on every line, and the most frequent one counts, as for a label.
     purchases = described = read(source, **options)
     if purchases.summary.columns.get("label") != column:
-        described = read(source, **options | {"label": column})
+        labelled: dict[str, Any] = options | {"label": column}
+        described = read(source, **labelled)
     return _as_words(purchases, described.labels, column)
 
 
