@@ -56,8 +56,9 @@ def report(name: str, arguments: Namespace, cases: Iterator[dict[str, Any]]) -> 
 
 
 def environment(arguments: Namespace) -> dict[str, str]:
-    """For the measured processes. One BLAS thread is what implicit asks for, and no tool here uses more."""
-    return {"OPENBLAS_NUM_THREADS": "1"} | (avx2_environment() if arguments.avx2 else {})
+    """For the measured processes: one BLAS thread, as implicit asks, and Python's usual bytecode cache."""
+    usual = {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+    return usual | (avx2_environment() if arguments.avx2 else {})
 
 
 def _line(case: dict[str, Any]) -> str:

@@ -19,9 +19,8 @@ from alsobought.options.declaring import sort_keywords
 from alsobought.options.reading import Reading
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
-from alsobought.planning import finish, plan
+from alsobought.planning import finish, plan, read_for
 from alsobought.purchases import Purchases
-from alsobought.reading import read
 from alsobought.table import Table
 from alsobought.table.computed import Computed
 from alsobought.table.provenance import Provenance
@@ -99,7 +98,7 @@ def prepare(source: Any, options: Mapping[str, Any]) -> Order:
     of_reading, of_settings, of_running = sort_keywords(options, Reading, Settings, Running)
     settings, running = Settings(**of_settings), Running(**of_running)
     choice = backends.choose(running)
-    purchases = read(source, keep_times=settings.needs_times, xp=choice.backend.xp, **of_reading)
+    purchases = read_for(source, settings, choice.backend.xp, of_reading)
     if log.isEnabledFor(logging.INFO):
         for line in purchases.summary.lines():
             log.info("%s", line)

@@ -3,6 +3,8 @@
 Those files import the engine inside their functions, so that `--help` waits for nothing.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -16,6 +18,7 @@ from alsobought.command import terminal
 from alsobought.command.build import build
 from alsobought.command.demo import demo
 from alsobought.command.doctor import doctor
+from alsobought.command.explain import explain
 from alsobought.command.flags import Sectioned
 from alsobought.command.similar import similar
 from alsobought.command.verify import verify
@@ -30,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for subcommand in demo, build, similar, verify, doctor:
+for subcommand in demo, build, similar, explain, verify, doctor:
     app.command(cls=Sectioned)(subcommand)
 
 
@@ -67,11 +70,19 @@ def run(arguments: list[str] | None = None) -> None:
 
 
 def main() -> None:
-    """The command as a process of its own."""
+    """The command as a process of its own.
+
+    On a small log, collecting garbage among Numba's and Arrow's modules, and taking them apart at the end,
+    would take longer than the job. All output is flushed as it is printed.
+    """
+    gc.set_threshold(1_000_000)
     for number in signal.SIGINT, signal.SIGTERM:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
-    run()
+    try:
+        run()
+    except SystemExit as ended:
+        atexit.register(os._exit, int(ended.code or 0))
 
 
 def _stop(number: int, frame: object) -> None:
