@@ -52,7 +52,7 @@ def outranks_later_singles(row: Row, columns: Columns, position: int) -> bool:
 def look_ahead(
     row: Row, histories: Histories, buyers: Array, wanted: int, columns: Columns, bands: Bands
 ) -> tuple[int, int]:
-    """A floor before any counting, and the position from which nothing reaches it.
+    """A floor before any counting, and the position from which nothing reaches it (0 if there is none).
 
     The start of one sorted history already has `wanted` pairs with a shared buyer each.
     """
@@ -61,7 +61,7 @@ def look_ahead(
         if histories.records[header] > max(histories.sorted_above, wanted):
             last = min(last, histories.records[header + wanted])
     if last == columns.tail:
-        return LOWEST_KEY, last
+        return LOWEST_KEY, 0
 
     floor = max(_class_score(row, 1 / SLACK, columns, columns.described[last, 1]), 1) * LOWEST_KEY
     if len(buyers) == 1 and outranks_later_singles(row, columns, last):
@@ -69,7 +69,7 @@ def look_ahead(
     band = 0
     while band < len(bands.most_buyers) and not falls_short(row, len(buyers), bands, band, floor):
         band += 1
-    return floor, bands.edges[band]
+    return floor, bands.edges[band] if band < len(bands.most_buyers) else 0
 
 
 @step

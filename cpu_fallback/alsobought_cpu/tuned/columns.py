@@ -24,6 +24,8 @@ class Columns(NamedTuple):
     terms: Array  # float64[classes, 2]
     ranked: bool  # whether no term ever falls from one class to the next
     groups: Array  # int32[end], or empty
+    stretch_bits: int  # a stretch is the positions that agree above so many bits
+    stretch_terms: Array  # float64[stretches, 2]: the least of each term
     dense_terms: Array  # float64[2, positions + RUN]: the corner's, or with weights all
 
     @property
@@ -43,9 +45,8 @@ class Bands(NamedTuple):
 def arrange_columns(job: Job, updates: float, tuning: Tuning) -> tuple[Columns, Bands]:
     buyers = job.right.column_counts
     listable = buyers >= job.min_support
-    order = _by_popularity(
-        buyers, np.flatnonzero(listable if job.candidates is None else listable & job.candidates)
-    )
+    kept = np.flatnonzero(listable if job.candidates is None else listable & job.candidates)
+    order = _by_popularity(buyers, kept) if job.counts_only else _by_terms(buyers, job.column_terms, kept)
     corner = _corner_size(job, buyers[order], updates, tuning) if job.counts_only else 0
     tail, end = len(order) - corner, len(order)
 
@@ -53,13 +54,16 @@ def arrange_columns(job: Job, updates: float, tuning: Tuning) -> tuple[Columns, 
     starts_class = np.ones(end, bool)
     starts_class[1:] = (terms[0, 1:] != terms[0, :-1]) | (terms[1, 1:] != terms[1, :-1])
     class_terms = terms.T[starts_class]
-    if len(class_terms) == 1:  # popularity plays no part in the score, so ties alone set the order
+    if (
+        len(class_terms) == 1 and job.counts_only
+    ):  # popularity plays no part in the score, so ties alone set the order
         order[:tail].sort()
 
     position = np.full(job.right.width, end, np.uint32)
     position[order] = np.arange(end, dtype=np.uint32)
     described = np.empty((end, 2), np.uint32)
     described[:, 0], described[:, 1] = order, np.cumsum(starts_class, dtype=np.uint32) - 1
+    stretch_bits = (end // tuning.stretches).bit_length()
     columns = Columns(
         tail=tail,
         end=end,
@@ -68,6 +72,8 @@ def arrange_columns(job: Job, updates: float, tuning: Tuning) -> tuple[Columns, 
         terms=np.ascontiguousarray(class_terms),
         ranked=bool((class_terms[1:] >= class_terms[:-1]).all()),
         groups=np.zeros(0, np.int32) if job.groups is None else job.groups.of_column[order],
+        stretch_bits=stretch_bits,
+        stretch_terms=np.minimum.reduceat(terms, np.arange(0, end, 1 << stretch_bits), axis=1).T.copy(),
         dense_terms=np.ascontiguousarray(
             np.concatenate([terms[:, tail if job.counts_only else 0 :], np.ones((2, RUN))], axis=1)
         ),
@@ -83,6 +89,15 @@ def _by_popularity(buyers: Array, columns: Array) -> Array:
     popular = order[np.count_nonzero(keys < largest) :]
     popular[:] = popular[buyers[popular].argsort(kind="stable")]
     return order
+
+
+def _by_terms(buyers: Array, terms: Array, columns: Array) -> Array:
+    """Roughly by popularity and then roughly by terms, which with weights do not follow it."""
+    tier = np.frexp(buyers[columns])[1] // 3
+    size = (terms[0] + terms[1])[columns].view(np.int64) >> 32  # a float's bits grow as its logarithm does
+    size -= size.min(initial=2**31)
+    keys = tier << 12 | size * 4095 // size.max(initial=1)
+    return columns[keys.astype(np.uint16).argsort(kind="stable")]
 
 
 def _corner_size(job: Job, buyers: Array, updates: float, tuning: Tuning) -> int:

@@ -102,7 +102,7 @@ def _tail(
     floor: int,
 ) -> int:
     columns, histories, buyers = layout.columns, layout.histories, layout.buyers.records
-    reach = columns.tail
+    reach = 0
     if last - first <= layout.tuning.few_buyers and histories.sorted_above < columns.tail:
         wanted = row.k + excluded[1] - excluded[0]
         floor, reach = look_ahead(row, histories, buyers[first:last], wanted, columns, layout.bands)

@@ -1,14 +1,19 @@
-"""Adding up a row's histories: counts, products of weights, or time windows. Nothing here knows a score."""
+"""Adding up a row's histories: counts, products of weights, or time windows. Nothing here knows a score.
+
+Histories are first copied end to end into a stream. That takes a few vector moves each, and leaves one long
+loop of updates in place of many short ones whose ends the processor cannot predict.
+"""
 
 import numpy as np
 
 from alsobought.contract import Array, Windows
 from alsobought_cpu.tuned.compiling import step
-from alsobought_cpu.tuned.lanes import load, pair, prefetch, store
+from alsobought_cpu.tuned.lanes import load, pair, prefetch, signed_product, store
 from alsobought_cpu.tuned.operands import LINE, Buyers, Histories
 
-AHEAD = 12  # buyers between asking for a history and reading it
-COPIED = 32  # positions copied at a time: most histories then take one step, and no branch is mispredicted
+FAR, NEAR = 14, 4  # so many buyers ahead, the start of a history is asked for, and then the rest
+FIRST_WORDS, MOST_WORDS = 3 * LINE, 24 * LINE  # that start, and how much before the processor takes over
+COPIED = 32  # positions copied at a time: enough for most histories
 
 
 @step
@@ -22,19 +27,17 @@ def count_tail(
     light: int,
     counters: Array,
 ) -> int:
-    """Add 1 to a position's counter for each buyer that has it. From `reach` on, counts may be too low.
+    """Add 1 to a position's counter for each buyer that has it. From `reach` on, if not 0, it may skip some.
 
     Returns the number of updates. If there are at most `light`, they are all listed in `stream`.
     """
     records = histories.records
     updates = waiting = 0
     for buyer in range(first, last):
-        coming = buyers[buyer + AHEAD] + histories.corner_words
-        for line in range(3):
-            prefetch(records, coming + line * LINE)
+        _fetch_ahead(records, histories, buyers, buyer)
         header = buyers[buyer] + histories.corner_words
         length = np.int64(records[np.uintp(header)])
-        if length > histories.sorted_above and records[header + length] >= reach:
+        if reach and length > histories.sorted_above:
             length = _count_below(records, header + 1, length, reach)
         for copied in range(0, length, COPIED):
             store(stream, waiting + copied, load(records, header + 1 + copied, COPIED))
@@ -48,6 +51,18 @@ def count_tail(
 
 
 @step
+def _fetch_ahead(array: Array, histories: Histories, buyers: Array, buyer: int) -> None:
+    """`array` is the records, or the payload beside them."""
+    header = buyers[np.uintp(buyer + FAR)] + histories.corner_words
+    for word in range(0, FIRST_WORDS, LINE):
+        prefetch(array, header + word)
+    header = buyers[np.uintp(buyer + NEAR)] + histories.corner_words
+    if histories.records[np.uintp(header)] >= FIRST_WORDS - LINE:
+        for word in range(FIRST_WORDS, MOST_WORDS, LINE):
+            prefetch(array, header + min(word, histories.records[np.uintp(header)] + LINE))
+
+
+@step
 def _count_below(ascending: Array, start: int, length: int, limit: int) -> int:
     below = 0
     while length > 1:
@@ -58,46 +73,91 @@ def _count_below(ascending: Array, start: int, length: int, limit: int) -> int:
 
 
 @step
-def sum_products(
-    histories: Histories,
-    buyers: Buyers,
-    row: int,
-    windows: Windows | None,
-    cells: Array,
-    touched: Array,
-    light: bool,
-) -> int:
-    """Add each buyer's part of `d` and of the support to `cells[position]`.
-
-    For a light row, returns the number of distinct positions, which are listed in `touched`.
-    """
-    records, listed = histories.records, 0
+def add_to_cells(
+    histories: Histories, buyers: Buyers, row: int, windows: Windows | None, cells: Array
+) -> None:
+    """Sum a heavy row. Its histories are long, so they are read in place and fetched a line at a time."""
+    records, payload = histories.records, histories.payload
+    coming = word = stop = 0
     for buyer in range(buyers.starts[row], buyers.starts[row + 1]):
-        for line in range(3):
-            prefetch(records, buyers.records[buyer + AHEAD] + line * LINE)
-            prefetch(histories.payload, buyers.records[buyer + AHEAD] + line * LINE)
-        start = buyers.records[buyer] + 1
-        stop = start + records[start - 1]
-        positions, theirs, mine = records[start:stop], histories.payload[start:stop], buyers.payload[buyer]
-        for entry in range(len(positions)):
-            position = positions[entry]
-            part, supports = _contribution(mine, theirs[entry], windows)
-            if light:
-                touched[np.uintp(listed)] = position
-                listed += supports & (cells[position, 1] == 0)
-            store(cells, 2 * position, load(cells, 2 * position, 2) + pair(part, np.int64(supports)))
+        prefetch(records, buyers.records[buyer + 2 * FAR])
+        start, mine = buyers.records[buyer] + 1, buyers.payload[buyer]
+        end = start + records[start - 1]
+        for line in range(start, end, LINE):
+            if word >= stop:
+                coming = min(max(coming + 1, buyer + 2), buyer + FAR)
+                word = buyers.records[coming]
+                stop = word + records[word] + LINE
+            prefetch(records, word)
+            prefetch(payload, word)
+            word += LINE
+            if line + LINE <= end:  # a loop of fixed length is unrolled
+                for entry in range(LINE):
+                    _add(histories, line + entry, mine, windows, cells)
+            else:
+                for entry in range(line, end):
+                    _add(histories, entry, mine, windows, cells)
+
+
+@step
+def _add(histories: Histories, entry: int, mine: int, windows: Windows | None, cells: Array) -> None:
+    """A cell holds `d` beside the support, so that one vector adds to both."""
+    cell, part = (
+        2 * histories.records[np.uintp(entry)],
+        _part(mine, histories.payload[np.uintp(entry)], windows),
+    )
+    store(cells, cell, load(cells, cell, 2) + pair(part, np.int64(windows is None or part > 0)))
+
+
+@step
+def _part(mine: int, theirs: int, windows: Windows | None) -> int:
+    if windows is None:
+        return np.int64(mine) * theirs
+    gap, holding = _least_gap(mine, theirs, windows), 0
+    for span in windows.spans:
+        holding += gap <= span
+    return holding
+
+
+@step
+def stream_parts(
+    histories: Histories, buyers: Buyers, row: int, windows: Windows | None, stream: Array, parts: Array
+) -> int:
+    """List a light row's updates, as positions and what each adds to `d`. Returns their number."""
+    records, payload, listed = histories.records, histories.payload, 0
+    for buyer in range(buyers.starts[row], buyers.starts[row + 1]):
+        _fetch_ahead(records, histories, buyers.records, buyer)
+        _fetch_ahead(payload, histories, buyers.records, buyer)
+        start, mine = buyers.records[buyer] + 1, buyers.payload[buyer]
+        length = records[start - 1]
+        if windows is None:
+            for copied in range(0, length, COPIED):
+                store(stream, listed + copied, load(records, start + copied, COPIED))
+                store(parts, listed + copied, signed_product(load(payload, start + copied, COPIED), mine))
+            listed += length
+        else:
+            for entry in range(start, start + length):
+                stream[listed], parts[listed] = records[entry], _part(mine, payload[entry], windows)
+                listed += parts[listed] > 0
     return listed
 
 
 @step
-def _contribution(mine: int, theirs: int, windows: Windows | None) -> tuple[int, bool]:
-    if windows is None:
-        return np.int64(mine) * theirs, True
-    gap = _least_gap(mine, theirs, windows)
-    holding = 0
-    for span in windows.spans:
-        holding += gap <= span
-    return holding, holding > 0
+def merge_repeats(
+    stream: Array, parts: Array, count: int, owners: Array, dots: Array, support: Array
+) -> None:
+    """Give the sums of each position to its last update, which `owners` then names, and 0 to the others.
+
+    A light row so touches a quarter of the memory that cells would take, and leaves nothing to clear.
+    """
+    for update in range(count):
+        owners[stream[update]] = update
+    for update in range(count):
+        dots[update] = support[update] = 0
+    for update in range(count):
+        owner = owners[stream[update]]
+        dots[owner] += parts[update]
+        support[owner] += 1
 
 
 @step

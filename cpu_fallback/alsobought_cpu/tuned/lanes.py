@@ -115,6 +115,13 @@ def pair(first: Any, second: Any) -> Any:
 
 
 @_instruction
+def signed_product(values: Any, factor: Any) -> Any:
+    """Each lane times a scalar, all read as signed, in 64 bits."""
+    wide = Lanes(64, values.count)
+    return wide, lambda b, x, y: b.mul(b.sext(x, wide.vector), b.sext(_as_lanes(b, y, values), wide.vector))
+
+
+@_instruction
 def bit_mask(flags: Any) -> Any:
     """The result of a comparison as an integer, with a bit for each lane."""
     return types.int64, lambda b, values: _resize(b, b.bitcast(values, ir.IntType(flags.count)), 64)

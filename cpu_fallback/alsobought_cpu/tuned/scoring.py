@@ -41,11 +41,13 @@ def score_bits(row: Row, d: float, a: float, b: float) -> int:
 
 
 @step
-def _score_many(row: Row, count: int, dots: Array, support: Array, a: Array, b: Array, bits: Array) -> None:
+def score_many(
+    row: Row, count: int, dots: Array, slack: float, support: Array, a: Array, b: Array, bits: Array
+) -> None:
     """Whole vectors are scored, past `count` if need be, so that no slow loop for the rest runs."""
     for pair in range(count + 15 & -16):
         listable = (dots[pair] > 0) & (support[pair] >= row.min_support)
-        bits[pair] = score_bits(row, dots[pair], a[pair], b[pair]) * listable
+        bits[pair] = score_bits(row, dots[pair] * slack, a[pair], b[pair]) * listable
 
 
 @step
@@ -67,7 +69,7 @@ def admit_listed(
             pairs.support[pair] = 0
         positions[pair], kind = columns.described[position, 0], columns.described[position, 1]
         pairs.a[pair], pairs.b[pair] = columns.terms[kind, 0], columns.terms[kind, 1]
-    _score_many(row, count, dots, pairs.support, pairs.a, pairs.b, pairs.score_bits)
+    score_many(row, count, dots, 1.0, pairs.support, pairs.a, pairs.b, pairs.score_bits)
     for pair in range(count):
         key = key_of(pairs.score_bits[pair], positions[pair])
         shortlist.keys[np.uintp(held)], shortlist.support[np.uintp(held)] = key, pairs.support[pair]
@@ -85,10 +87,10 @@ def admit_dense(
     if len(columns.groups):
         for pair in range(count):
             pairs.support[pair] *= columns.groups[first + pair] != row.group
-    _score_many(row, count, dots, pairs.support, columns.dense_terms[0], columns.dense_terms[1], bits)
+    score_many(row, count, dots, 1.0, pairs.support, columns.dense_terms[0], columns.dense_terms[1], bits)
     store(bits, count, zeros(32, RUN))
 
-    lowest = max(_reached_by_k(bits, count, row.k, pairs.maxima), 1)
+    lowest = reached_by_k(bits, count, row.k, pairs.maxima)
     held = pick(bits, 0, count, lowest, pairs.masks, pairs.positions)
     for nth in range(held):
         pair = pairs.positions[nth]
@@ -98,12 +100,14 @@ def admit_dense(
 
 
 @step
-def _reached_by_k(bits: Array, count: int, k: int, maxima: Array) -> int:
+def reached_by_k(bits: Array, count: int, k: int, maxima: Array) -> int:
     """Deal the scores into a few times k piles: what k piles' best reach, not many more than k scores do."""
+    if count <= k:
+        return 1
     piles = min(3 * k, count) + RUN - 1 & -RUN
     for pile in range(0, piles, RUN):
         best = zeros(32, RUN)
         for run in range(pile, count, piles):
             best = max(best, load(bits, run, RUN))
         store(maxima, pile, best)
-    return threshold(maxima, piles, k)
+    return max(threshold(maxima, piles, k), 1)

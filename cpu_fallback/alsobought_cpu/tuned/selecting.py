@@ -91,7 +91,7 @@ def pick(values: Array, start: int, stop: int, lowest: int, masks: Array, picked
 def trim(shortlist: Shortlist, held: int, k: int) -> tuple[int, int]:
     """Drop most of what is beyond the best k. Returns the number left, and a key that k of them reach."""
     keys, support = shortlist.keys, shortlist.support
-    floor = threshold(keys, held, k)
+    floor = max(threshold(keys, held, k), LOWEST_KEY)
     kept = 0
     for pair in range(held):
         key = keys[pair]

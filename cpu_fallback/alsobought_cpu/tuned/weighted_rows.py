@@ -4,56 +4,94 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsobought.contract import Array
+from alsobought.contract import SLACK, Array
+from alsobought_cpu.tuned.columns import RUN
 from alsobought_cpu.tuned.compiling import kernel, step
-from alsobought_cpu.tuned.counting import sum_products
-from alsobought_cpu.tuned.lanes import PADDING
+from alsobought_cpu.tuned.counting import add_to_cells, merge_repeats, stream_parts
+from alsobought_cpu.tuned.lanes import PADDING, store, zeros
 from alsobought_cpu.tuned.layout import Layout, excluded_from, finish_row, row_of
-from alsobought_cpu.tuned.scoring import Pairs, admit_dense, admit_listed
-from alsobought_cpu.tuned.selecting import LOWEST_KEY, Lists, Shortlist
+from alsobought_cpu.tuned.scoring import Pairs, Row, admit_dense, admit_listed, reached_by_k, score_many
+from alsobought_cpu.tuned.selecting import LOWEST_KEY, Lists, Shortlist, pick, trim
 
 
 class Sums(NamedTuple):
     """One thread's scratch."""
 
-    cells: Array  # int64[positions, 2]: d beside the support, so one vector adds to both; zero between rows
-    dots: Array  # int64, beside the pairs that are being scored
+    cells: Array  # int64: d, then the support, for each position; zero between rows
+    owners: Array  # uint32[positions]
+    stream: Array  # uint32: the position of each update
+    parts: Array  # int64, beside the stream
+    dots: Array  # int64, beside the stream
+    support: Array  # int32, beside the stream
+    ceilings: Array  # int32, beside the stream: score bits that the pair cannot exceed
 
     @classmethod
     def for_layout(cls, layout: Layout) -> "Sums":
         size = layout.columns.end + PADDING
-        return cls(np.zeros((size, 2), np.int64), np.zeros(size, np.int64))
+        vectors = (
+            np.zeros(size, dtype) for dtype in (np.uint32, np.uint32, np.int64, np.int64, np.int32, np.int32)
+        )
+        return cls(np.zeros(2 * size, np.int64), *vectors)
 
 
 @kernel
 def weighted_rows(
     layout: Layout, rows: Array, sums: Sums, pairs: Pairs, shortlist: Shortlist, lists: Lists
 ) -> int:
-    columns, buyers = layout.columns, layout.buyers
-    written = 0
+    buyers, written = layout.buyers, 0
     for nth, number in enumerate(rows):
         row, held = row_of(layout, number), 0
         if buyers.starts[number + 1] - buyers.starts[number] >= row.min_support:
-            light = buyers.updates[number] * 6 < columns.end
-            count = sum_products(
-                layout.histories, buyers, number, layout.windows, sums.cells, pairs.positions, light
-            )
-            first, last = excluded_from(layout, number)
-            for column in layout.exclusions[first:last]:
-                sums.cells[columns.position[column], 0] = 0
-            if light:
-                for pair in range(count):
-                    _take(sums, pairs.positions[pair], pairs, pair)
-                held = admit_listed(row, columns, pairs, sums.dots, count, shortlist, 0, LOWEST_KEY)
+            if buyers.updates[number] < layout.columns.end * layout.tuning.light_share:
+                held = _light(layout, number, row, sums, pairs, shortlist)
             else:
-                for position in range(columns.end):
-                    _take(sums, position, pairs, position)
-                held, _ = admit_dense(row, columns, pairs, sums.dots, shortlist)
+                held = _heavy(layout, number, row, sums, pairs, shortlist)
         written += finish_row(layout, shortlist, held, lists, nth, written)
     return written
 
 
 @step
-def _take(sums: Sums, position: int, pairs: Pairs, pair: int) -> None:
-    sums.dots[pair], pairs.support[pair] = sums.cells[position, 0], sums.cells[position, 1]
-    sums.cells[position, 0] = sums.cells[position, 1] = 0
+def _heavy(layout: Layout, number: int, row: Row, sums: Sums, pairs: Pairs, shortlist: Shortlist) -> int:
+    """Sum into a cell for every column, and score them all."""
+    columns, cells = layout.columns, sums.cells
+    add_to_cells(layout.histories, layout.buyers, number, layout.windows, cells)
+    for column in layout.exclusions[slice(*excluded_from(layout, number))]:
+        cells[2 * columns.position[column]] = 0
+    for position in range(columns.end):
+        sums.dots[position], pairs.support[position] = cells[2 * position], cells[2 * position + 1]
+        cells[2 * position] = cells[2 * position + 1] = 0
+    return admit_dense(row, columns, pairs, sums.dots, shortlist)[0]
+
+
+@step
+def _light(layout: Layout, number: int, row: Row, sums: Sums, pairs: Pairs, shortlist: Shortlist) -> int:
+    """Score the k pairs with the highest ceilings, and then only those whose ceiling reaches that floor."""
+    columns, stream = layout.columns, sums.stream
+    count = stream_parts(layout.histories, layout.buyers, number, layout.windows, stream, sums.parts)
+    merge_repeats(stream, sums.parts, count, sums.owners, sums.dots, sums.support)
+    for column in layout.exclusions[slice(*excluded_from(layout, number))]:
+        owner = sums.owners[columns.position[column]]
+        if stream[owner] == columns.position[column]:
+            sums.dots[owner] = 0
+
+    for update in range(count):
+        stretch = stream[update] >> columns.stretch_bits
+        pairs.a[update], pairs.b[update] = (
+            columns.stretch_terms[stretch, 0],
+            columns.stretch_terms[stretch, 1],
+        )
+    score_many(row, count, sums.dots, SLACK, sums.support, pairs.a, pairs.b, sums.ceilings)
+    store(sums.ceilings, count, zeros(32, RUN))
+
+    held, floor, lowest = 0, LOWEST_KEY, reached_by_k(sums.ceilings, count, row.k, pairs.maxima)
+    while True:
+        picked = pick(sums.ceilings, 0, count, lowest, pairs.masks, pairs.positions)
+        for pair in range(picked):
+            update = pairs.positions[pair]
+            pairs.positions[pair], pairs.support[pair] = stream[update], sums.support[update]
+            sums.parts[pair], sums.ceilings[update] = sums.dots[update], 0
+        held = admit_listed(row, columns, pairs, sums.parts, picked, shortlist, held, floor)
+        if lowest <= floor >> 32:
+            return held
+        held, floor = trim(shortlist, held, row.k)
+        lowest = floor >> 32

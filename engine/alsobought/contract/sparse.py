@@ -37,14 +37,14 @@ class Sparse:
     @cached_property
     def column_counts(self) -> Array:
         """int64[width]: the entries in each column."""
-        counts = self.xp.zeros(self.width, np.int64)
+        counts = self.xp.zeros(self.width, np.uint64)  # CuPy's add.at does not take int64
         for piece in self.pieces():
-            counts += self.xp.bincount(self.indices[piece], minlength=self.width)
-        return counts
+            self.xp.add.at(counts, self.indices[piece], np.uint64(1))
+        return counts.astype(np.int64)
 
     def pieces(self) -> Iterator[slice]:
-        """Slices that cover the entries, each long enough to pay for a pass over the columns."""
-        step = max(HOST_PIECE if self.xp is np else DEVICE_PIECE, 2 * self.width)
+        """Slices that cover the entries."""
+        step = HOST_PIECE if self.xp is np else DEVICE_PIECE
         return (slice(start, start + step) for start in range(0, len(self.indices), step))
 
     def on(self, xp: Namespace) -> "Sparse":
