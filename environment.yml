@@ -13,7 +13,7 @@ dependencies:
   - python-dateutil>=2.9
   - rich>=13
   - scipy>=1.13
-  - typer>=0.17
+  - typer>=0.24
   - pip
   - pip:
       # `gpu` brings CuPy and CUDA's libraries on Linux and Windows, and nothing on a Mac.
