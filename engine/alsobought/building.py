@@ -37,9 +37,9 @@ def build(source: Any, *, progress: Progress | None = None, **options: Any) -> T
     The options are the command's flags with underscores, such as `k`, `measure`, `min_support`, `backend`
     and `until`. `progress` is called with the share of the work that is done, from 0 to 1.
     """
-    order = prepare(source, options)
-    with _counting(order, progress) as (_, blocks):
-        return Table(Computed(order.purchases, order.settings, blocks), _inputs(order))
+    prepared = prepare(source, options)
+    with _counting(prepared, progress) as (_, blocks):
+        return Table(Computed(prepared.purchases, prepared.settings, blocks), _inputs(prepared))
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ def build_into(
 
     started = perf_counter()
     target = Target(output)
-    order = prepare(source, options)
-    purchases = order.purchases
-    target.keep_apart_from(_inputs(order))
+    prepared = prepare(source, options)
+    purchases = prepared.purchases
+    target.keep_apart_from(_inputs(prepared))
     rows = listed = 0
 
     def tallied(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -74,17 +74,17 @@ def build_into(
             listed += int(np.count_nonzero(block.lengths))
             yield block
 
-    with _counting(order, progress) as (backend, blocks):
+    with _counting(prepared, progress) as (backend, blocks):
         target.write(
             in_groups(tallied(blocks), purchases.items, purchases.labels),
             schema_for(purchases.items, purchases.labels),
-            Provenance.of(purchases, order.settings),
+            Provenance.of(purchases, prepared.settings),
         )
     seconds = perf_counter() - started
     return Outcome(os.fspath(output), rows, listed, backend, seconds, purchases.summary.as_dict())
 
 
-class Order(NamedTuple):
+class Prepared(NamedTuple):
     """Everything that a build needs, read and checked."""
 
     purchases: Purchases
@@ -93,7 +93,7 @@ class Order(NamedTuple):
     choice: backends.Choice
 
 
-def prepare(source: Any, options: Mapping[str, Any]) -> Order:
+def prepare(source: Any, options: Mapping[str, Any]) -> Prepared:
     """Check the options and choose the back end, which are quick; then read, which may not be."""
     of_reading, of_settings, of_running = sort_keywords(options, Reading, Settings, Running)
     settings, running = Settings(**of_settings), Running(**of_running)
@@ -106,13 +106,13 @@ def prepare(source: Any, options: Mapping[str, Any]) -> Order:
         settings = replace(settings, min_support=purchases.default_min_support)
         if settings.min_support != 1:
             log.info("Pairs that were bought together only once are left out; --min-support 1 keeps them.")
-    return Order(purchases, settings, running, choice)
+    return Prepared(purchases, settings, running, choice)
 
 
 @contextmanager
-def _counting(order: Order, progress: Progress | None = None) -> Iterator[tuple[str, Iterator[Block]]]:
+def _counting(prepared: Prepared, progress: Progress | None) -> Iterator[tuple[str, Iterator[Block]]]:
     """The name of the back end that took the job, and the table's blocks."""
-    purchases, settings, running, choice = order
+    purchases, settings, running, choice = prepared
 
     def finished(blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -137,7 +137,7 @@ def _refuse_infinity(block: Block, items: Ids) -> None:
         )
 
 
-def _inputs(order: Order) -> tuple[Path, ...]:
+def _inputs(prepared: Prepared) -> tuple[Path, ...]:
     """The files that a table must not replace."""
-    id_lists = order.settings.candidates, order.settings.only_items
-    return (*order.purchases.files, *(Path(each).absolute() for each in id_lists if isinstance(each, str)))
+    id_lists = prepared.settings.candidates, prepared.settings.only_items
+    return (*prepared.purchases.files, *(Path(each).absolute() for each in id_lists if isinstance(each, str)))

@@ -9,6 +9,7 @@ from alsobought.command import app, terminal
 from alsobought.options.reading import Reading
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
+from tests.table.shops import table_of
 
 SUBCOMMANDS = [each.callback.__name__ for each in app.registered_commands]
 
@@ -89,8 +90,6 @@ def test_similar_shows_each_list_under_its_item_and_says_where_there_is_none(com
     ],
 )
 def test_labels_stay_text_in_the_terminal(command, label, shown):
-    from tests.table.shops import table_of
-
     table_of({1: ["A", "B"]}, {"A": label, "B": label}).save("t.parquet")
     assert command("similar t.parquet A").out.count(shown) == 2
 

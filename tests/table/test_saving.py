@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import stat
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,8 @@ OUTPUTS = ["table.parquet", "table.csv", "table.jsonl", "table"]
 
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_writing_while_counting_gives_the_bytes_of_saving_afterwards(tmp_path, small_pieces, install, name):
-    (tmp_path / "saved").mkdir(), (tmp_path / "streamed").mkdir()
+    (tmp_path / "saved").mkdir()
+    (tmp_path / "streamed").mkdir()
     table = alsobought.build(random_matrix(), k=4, backend="scipy")
     table.save(tmp_path / "saved" / name)
     outcome = alsobought.build_into(tmp_path / "streamed" / name, random_matrix(), k=4, backend=install)
@@ -194,8 +196,6 @@ def test_json_lines_hold_one_item_each_with_its_text_unchanged(tmp_path, small_p
 
 def test_a_text_column_past_2_gib_is_written_and_loads(tmp_path):
     """Each of 22,000 items is bought with the same 100, whose labels have 1,000 bytes."""
-    from dataclasses import replace
-
     items, hubs = 22_100, 100
     bought = np.column_stack([np.tile(np.arange(hubs), (items - hubs, 1)), np.arange(hubs, items)])
     matrix = csr_array((np.ones(bought.size), bought.ravel(), np.arange(0, bought.size + 1, hubs + 1)))

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import alsobought
+from alsobought.contract import Block
 from alsobought.errors import SettingsError, UnavailableError
 from alsobought.options.settings import Settings
 from alsobought.table import Table
@@ -47,6 +48,8 @@ def test_similar_gives_the_start_of_a_list_with_names(kept):
     assert [row.neighbour_label for row in table.similar("B", 10**30)] == ["Tea", None]
     with pytest.raises(SettingsError, match="n must be"):
         table.similar("B", 0)
+    with pytest.raises(SettingsError, match="one item"):
+        table.similar(["A", "B"])
 
 
 @pytest.mark.parametrize("item", ["D", "a", "0", "unknown", ""])
@@ -60,7 +63,7 @@ def test_each_list_comes_back_under_its_own_item_in_any_order(kept):
     for item in np.random.default_rng(0).permutation(250) % 125:
         expected = [tuple(row.values()) for row in rows if row["item"] == item]
         assert [row[:5] for row in table.similar(item)] == expected
-        assert table.similar(str(item)) == table.similar(item)
+        assert table.similar(f" {item}") == table.similar(float(item)) == table.similar(item)
 
 
 @pytest.mark.parametrize(
@@ -107,8 +110,6 @@ def test_a_pickled_table_has_the_rows_and_no_customer(kept):
 
 
 def test_support_may_be_absent(kept):
-    from alsobought.contract import Block
-
     numbers = (np.array([n], np.int32) for n in (0, 1, 2))
     block = Block(*numbers, np.array([0.5], np.float32), None, 1.0)
     table = kept(Table(Computed(alsobought.read(log_of()), Settings(), [block])))

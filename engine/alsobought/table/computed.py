@@ -41,7 +41,7 @@ class Computed:
     def groups(self) -> Iterator[pa.Table]:
         return in_groups(self._blocks, self.items, self._labels)
 
-    def of_item(self, item: object) -> pa.Table:
+    def of_item(self, item: str) -> pa.Table:
         number = self.items.find(item)
         if number is not None:
             nth = bisect_left(self._blocks, number, key=lambda block: int(block.rows[-1]))

@@ -1,4 +1,4 @@
-"""Writing a table as Parquet: one file, or a folder of parts."""
+"""A table as Parquet: one file, or a folder of parts."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from alsobought.arrays import TEXT
+from alsobought.table.provenance import METADATA_KEY
 
 GROUPS_PER_PART = 64  # about 17 million rows
 PARTS = "part-*-of-*.parquet"
@@ -16,6 +17,15 @@ PARTS = "part-*-of-*.parquet"
 def part_names(count: int) -> list[str]:
     """Each name says how many parts there are, so that a missing one is noticed."""
     return [f"part-{nth:05}-of-{count:05}.parquet" for nth in range(1, count + 1)]
+
+
+def rows_in(path: Path) -> int | None:
+    """The rows in a file or part of a table, of any release, or None if it is something else."""
+    try:
+        footer = pq.read_metadata(path)
+    except (pa.ArrowException, OSError):
+        return None
+    return int(footer.num_rows) if METADATA_KEY in (footer.metadata or {}) else None
 
 
 def write_file(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:

@@ -40,7 +40,7 @@ class Rows(Protocol):
     def groups(self) -> Iterator[pa.Table]:
         """Every row, in table order, as groups of whole lists. No group is empty."""
 
-    def of_item(self, item: object) -> pa.Table:
+    def of_item(self, item: str) -> pa.Table:
         """One item's list, which may be empty."""
 
     def numbered(self) -> Numbered: ...

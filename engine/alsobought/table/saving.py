@@ -11,10 +11,9 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from alsobought.errors import InputError, OutputError
+from alsobought.errors import OutputError
 from alsobought.table import exports, parquet
 from alsobought.table.provenance import Provenance
-from alsobought.table.stored import Stored
 
 WRITERS: dict[str, Callable[[Path, Iterator[pa.Table], pa.Schema], None]] = {
     ".parquet": parquet.write_file,
@@ -89,7 +88,7 @@ class Target:
 
     def _check_folder_is_ours(self) -> None:
         for entry in self._path.iterdir():
-            if not entry.match(parquet.PARTS) or _stored_rows(entry) is None:
+            if not entry.match(parquet.PARTS) or parquet.rows_in(entry) is None:
                 raise self._refusal(
                     f"the folder holds {entry.name}, which is no part of a table and would be lost. "
                     "Choose a new or empty folder."
@@ -101,7 +100,7 @@ class Target:
         if self._suffix in (".csv", ".jsonl"):
             with self._path.open("rb") as file:
                 return any(islice(file, 1 if self._suffix == ".csv" else 0, None))
-        return any(map(_stored_rows, [self._path] if self._suffix else self._path.iterdir()))
+        return any(map(parquet.rows_in, [self._path] if self._suffix else self._path.iterdir()))
 
     def _refusal(self, why: str) -> OutputError:
         return OutputError(f"Cannot write {self._given}: {why}")
@@ -119,11 +118,3 @@ class Target:
                 "Free some space, lower -k, or write to another disk" if full else "Choose another place"
             )
             raise self._refusal(f"{cause}. {way_out}. What was there is unchanged.") from error
-
-
-def _stored_rows(path: Path) -> int | None:
-    """The rows in one Parquet file, or None if it is not a table."""
-    try:
-        return len(Stored(path))
-    except InputError:
-        return None

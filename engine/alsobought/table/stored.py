@@ -18,7 +18,7 @@ from alsobought.table.parquet import PARTS, part_names
 from alsobought.table.provenance import Provenance
 from alsobought.table.rows import Numbered, no_rows, table_schema
 
-GROUPS_KEPT = 64  # row groups that look-ups keep in memory, at 7 MB each with integer ids
+GROUPS_KEPT = 32  # row groups that look-ups keep in memory, at 7 MB each with integer ids
 
 
 class Stored:
@@ -64,8 +64,8 @@ class Stored:
     def groups(self) -> Iterator[pa.Table]:
         return map(self._read, range(len(self._groups)))
 
-    def of_item(self, item: object) -> pa.Table:
-        wanted = id_order(str(item).strip())
+    def of_item(self, item: str) -> pa.Table:
+        wanted = id_order(item)
         nth = bisect_right(range(len(self._groups)), wanted, key=self._first_item) - 1
         if nth < 0:
             return no_rows(self.schema)

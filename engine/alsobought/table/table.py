@@ -1,5 +1,6 @@
 """The Table that users hold."""
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from alsobought.errors import import_extra
+from alsobought.errors import SettingsError, import_extra
 from alsobought.options.declaring import require_count
 from alsobought.table.provenance import Provenance
 from alsobought.table.rows import Rows, no_rows
@@ -48,9 +49,14 @@ class Table:
         """The ids that number the rows and columns of `to_scipy()`."""
         return self._rows.items.values
 
-    def similar(self, item: int | str, n: int | None = None) -> list[Neighbour]:
+    def similar(self, item: Any, n: int | None = None) -> list[Neighbour]:
         """An item's first `n` neighbours, or all of them. An item that has no rows gives an empty list."""
-        rows = self._rows.of_item(item)
+        if isinstance(item, Iterable) and not isinstance(item, str):
+            raise SettingsError(
+                f"similar takes one item's id, not a {type(item).__name__}. Call it for each."
+            )
+        whole = isinstance(item, float) and item.is_integer()  # as pandas gives an id from a row of floats
+        rows = self._rows.of_item(str(int(item) if whole else item).strip())
         if n is not None:
             rows = rows.slice(0, min(require_count("n", n), len(rows)))
         return [Neighbour(*row) for row in zip(*rows.to_pydict().values(), strict=True)]
