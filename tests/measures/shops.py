@@ -13,13 +13,13 @@ DAY = 86_400
 START = 1_700_000_000
 
 
-def shop(seed=0, customers=150, items=70):
+def shop(seed=0, customers=150, items=70, longest=140):
     """Lines with repeats, a long tail, a few heavy buyers, and many equal times."""
     draw = Random(seed).random
     lines = []
     for customer in range(1, customers + 1):
         taste, first_day = int(draw() * items), int(draw() * 200)
-        for _ in range(min(int(2 / (draw() + 1e-9)), 2 * items)):
+        for _ in range(min(int(2 / (draw() + 1e-9)), longest)):
             popular = int(items * draw() * draw() * draw())
             item = (taste + int(4 * draw())) % items if draw() < 0.4 else popular
             lines.append(

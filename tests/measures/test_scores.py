@@ -38,6 +38,17 @@ def test_lists_agree_with_a_dense_calculation(name, install):
         textbook.check(build(log, options, install))
 
 
+@pytest.fixture(scope="module")
+def long_tail():
+    return shop(seed=4, customers=1500, items=1200, longest=150)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_tuned_paths_shortcuts_drop_no_neighbour_from_a_long_tail(name, long_tail):
+    options = CASES[name] | {"k": 3, "min_support": 1}
+    assert build(long_tail, options, "numba").to_arrow() == build(long_tail, options, "scipy").to_arrow()
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_table_has_its_committed_digest(name, install):
     assert digest(name, install) == DIGESTS[name]

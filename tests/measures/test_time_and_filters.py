@@ -32,16 +32,17 @@ def test_the_latest_purchase_decays_from_the_newest_of_all(install):
 
 
 def test_a_purchase_hundreds_of_half_lives_old_is_forgotten():
-    table = build("1: A@0 B@0; 2: C@200 D@200; 3: E@600", half_life="1d", measure="jaccard")
+    table = build("1: A@0 B@0; 2: C@200 D@200; 3: E@400; 4: E@600", half_life="1d", measure="jaccard")
     assert (listed(table, "A"), listed(table, "C")) == ({}, {"D": 1})
 
 
-def test_one_date_far_ahead_is_refused_by_row_and_until_leaves_it_out(tmp_path, capsys):
+@pytest.mark.parametrize(("date", "half_life"), [("9999-12-31", "900y"), ("2022-01-01", "7d")])
+def test_one_date_far_ahead_is_refused_by_row_and_until_leaves_it_out(date, half_life, tmp_path, capsys):
     log, table = tmp_path / "log.csv", tmp_path / "table.parquet"
-    log.write_text("user,item,time\n1,A,2020-01-01\n2,B,9999-12-31\n1,B,2020-01-01\n")
-    flags = "build", log, "-o", table, "--half-life", "90d", "--min-support", 1
+    log.write_text(f"user,item,time\n1,A,2020-01-01\n2,B,{date}\n1,B,2020-01-01\n")
+    flags = "build", log, "-o", table, "--half-life", half_life, "--min-support", 1
     refusal = command(capsys, *flags, status=1).err.splitlines()[-1]
-    assert all(part in refusal for part in ("log.csv", " 3", "9999-12-31", "--until"))
+    assert all(part in refusal for part in ("log.csv", " 3:", date, "--until"))
     assert command_json(capsys, *flags, "--until", "2021-01-01")["rows"] == 2
 
 

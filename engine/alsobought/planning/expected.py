@@ -5,6 +5,7 @@ from 0 to 1, is the column's term. So each history length m has a short Chebyshe
 item's series is the sum of its buyers'. Each is within a relative 2e-7, and so is their sum.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ KNEE = 6.0  # as a value of m t for the longest history; it gives each length of
 REACH = {16: 36.0, 32: 2500.0, 64: 1.2e6}  # the largest m t that this many terms can follow
 FINEST = 2.0**44  # the largest m times n_j at which integer coefficients still resolve the smallest E
 ALMOST_ALL = 1 - 2.0**-40  # in place of P = 1, whose t is infinite
+ENTRIES_PER_PRODUCT = 1 << 18  # on the host: enough to pay for the call, with temporaries that stay small
 
 
 class Series(NamedTuple):
@@ -71,7 +73,8 @@ def _distinct(counts: Array, xp: Namespace) -> tuple[Array, Array]:
     if not len(counts):
         return np.zeros(0, np.int64), counts.astype(np.int32)
     present = xp.bincount(counts) > 0
-    return np.flatnonzero(to_host(present)), (xp.cumsum(present) - 1).astype(np.int32).take(counts)
+    distinct = np.flatnonzero(to_host(present))
+    return distinct, (xp.cumsum(present) - 1).astype(np.min_scalar_type(len(distinct))).take(counts)
 
 
 def _series_by_length(lengths: Array, terms: int, knee: float, span: float) -> Array:
@@ -109,5 +112,11 @@ def _sums_by_item(matrix: Sparse, kinds: Array, series: Array) -> Array:
 
     starts = matrix.starts.astype(np.int32) if len(kinds) < 2**31 else matrix.starts
     by_item = csr_array((kinds, matrix.indices, starts), shape=(matrix.height, matrix.width)).tocsc()
-    ones = np.ones(len(kinds), np.int64)
-    return csr_array((ones, by_item.data, by_item.indptr), shape=(matrix.width, len(series))) @ series
+    cuts = by_item.indptr.searchsorted(np.arange(0, len(kinds), ENTRIES_PER_PRODUCT))
+    sums = np.zeros((matrix.width, terms), np.int64)
+    for first, end in pairwise(np.unique([*cuts, matrix.width])):
+        starts = by_item.indptr[first : end + 1]
+        chosen = by_item.data[starts[0] : starts[-1]].astype(starts.dtype)
+        counts = np.ones(len(chosen), np.int64), chosen, starts - starts[0]
+        sums[first:end] = csr_array(counts, shape=(end - first, len(series))) @ series
+    return sums

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
-from time import time
 from typing import Any
 
 import numpy as np
 
 from alsobought.contract import Job, Namespace, Sparse, Windows
-from alsobought.errors import InputError
 from alsobought.options.measures import MEASURES
-from alsobought.options.settings import SECONDS, Settings, microseconds
+from alsobought.options.settings import Settings, microseconds
+from alsobought.planning.decay import decayed
 from alsobought.planning.filters import filtered
 from alsobought.planning.pairing import Pairing, Scoring, Side
-from alsobought.planning.weighting import decayed, weighted, weighted_ones
+from alsobought.planning.weighting import weighted, weighted_ones
 from alsobought.purchases import Purchases, Times
 from alsobought.reading import read
 
@@ -38,9 +37,9 @@ def pairing(purchases: Purchases, settings: Settings, xp: Namespace = np) -> Pai
     kinds = [each for each in (purchases.from_matrix, purchases.matrix) if each is not None]
     matrices = [matrix.on(xp) for matrix in kinds]
     if settings.half_life is not None:
-        newest, half_life = _newest(purchases), microseconds("half_life", settings.half_life)
-        timed = zip(matrices, _times(purchases, xp), strict=True)
-        matrices = [decayed(matrix, times, newest, half_life) for matrix, times in timed]
+        assert purchases.newest is not None
+        half_life = microseconds("half_life", settings.half_life)
+        matrices = decayed(matrices, _times(purchases, xp), purchases.newest, half_life)
     weigh = partial(weighted, settings=settings) if settings.weighting else None
     sides = [Side(matrix, purchases.items, weigh) for matrix in matrices]
     if weigh:
@@ -90,16 +89,3 @@ def scored_job(purchases: Purchases, settings: Settings, scoring: Scoring) -> Jo
 def _times(purchases: Purchases, xp: Namespace) -> list[Times]:
     """Those of each kind of event."""
     return [times.on(xp) for times in (purchases.from_times, purchases.times) if times is not None]
-
-
-def _newest(purchases: Purchases) -> int:
-    """The moment that ages count back from. One date far ahead would make every other purchase ancient."""
-    assert purchases.newest is not None
-    moment, place = purchases.newest
-    if moment > (time() + SECONDS["y"]) * 1e6:
-        day = np.datetime64(moment, "us").astype("datetime64[D]")
-        raise InputError(
-            f"{place}: the date {day} lies in the future, and --half-life would count every age from it. "
-            "Correct it, or leave it out with --until."
-        )
-    return moment

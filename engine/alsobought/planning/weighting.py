@@ -1,4 +1,4 @@
-"""From a purchase's own weight to the one that a measure sees: time decay, TF-IDF and BM25."""
+"""TF-IDF and BM25, which let a customer who bought many things say less about each."""
 
 from dataclasses import replace
 from math import fsum, sqrt
@@ -10,21 +10,7 @@ from alsobought.contract.arithmetic import at_least, log, where
 from alsobought.options.settings import Settings
 from alsobought.planning.entries import history_lengths, item_totals, reweighed, spread
 from alsobought.planning.fixed_point import NORM_BITS, Vectors
-from alsobought.planning.powers import exp2, of_counts
-from alsobought.purchases import Times
-
-FORGOTTEN = 450  # half-lives after which a purchase weighs nothing: older weights' squares near underflow
-
-
-def decayed(matrix: Sparse, times: Times, newest: int, half_life: int) -> Sparse:
-    """Halve each weight for every half-life between the entry's latest purchase and the newest of all."""
-    ends = times.starts[1:]
-
-    def decay(weights: Array, piece: slice) -> Array:
-        ages = (newest - times.moments.take(ends[piece] - 1)).astype(np.float64) / float(half_life)
-        return where(ages > FORGOTTEN, 0.0, weights * exp2(-ages))
-
-    return reweighed(matrix, decay)
+from alsobought.planning.powers import of_counts
 
 
 def weighted(matrix: Sparse, settings: Settings) -> Sparse:
