@@ -106,3 +106,9 @@ def test_only_plain_cosine_takes_weights_whose_squares_leave_float64():
     assert alsobought.build(matrix, backend="scipy").similar(0)[0].score == np.float32(0.96)
     with pytest.raises(alsobought.AlsoboughtError, match="weights of item 1 are too"):
         alsobought.build(matrix, measure="jaccard", backend="scipy")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_divisor_beyond_float64_leaves_no_score():
+    matrix = csr_array([[1.0, 1e100]])
+    assert alsobought.build(matrix, measure="rp3beta", beta=4, backend="scipy").similar(0) == []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array, Form, Sparse
-from alsobought.contract.arithmetic import where
+from alsobought.contract.arithmetic import at_most, where
 from alsobought.contract.forms import EXCESS_FORMS, Likelihood, Ratio
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids
@@ -22,6 +22,7 @@ Product = tuple[Array, Array]  # a term of the row's item and one of the column'
 SMALLEST_UNIT, LARGEST_UNIT = 2.0**-540, 2.0**370  # between these, every term of a ratio is a normal float64
 SMALLEST_STEP = 2.0**-500  # of a walk; a smaller one is 0
 LARGEST_WEIGHT = 1e120
+DIVISOR_BITS = 450  # a divisor this large leaves no score, and a larger one could overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,8 @@ class Side:
     def total_to_the(self, exponent: float) -> Array:
         if self.weights.values is None:
             return self._count_to_the(exponent)
-        return power(item_totals(self.weights), exponent)
+        ceiling = 2.0 ** (DIVISOR_BITS // max(exponent, 1))
+        return power(at_most(item_totals(self.weights), ceiling), exponent)
 
     def require_positive(self, setting: str) -> None:
         if (values := self.bought.values) is None or not len(values):
