@@ -9,6 +9,7 @@ import pyarrow as pa
 from alsobought.arrays import TEXT, Spelling, firsts, to_arrow, to_numpy
 from alsobought.contract import Array
 
+MOST_IDS = 2**31 - 1
 LONG_TEXT = 64  # bytes; longer ids would take more rounds of sorting than Arrow's comparisons cost
 
 

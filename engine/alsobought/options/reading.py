@@ -1,7 +1,7 @@
 """Options that say how a log becomes purchases."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime
 from typing import Any
@@ -111,7 +111,7 @@ def _plain(name: str, value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if name in ("exclude_items", "exclude_users", "catalogue"):
-        return value
+        return list(value) if isinstance(value, Iterator) else value
     if name == "missing":
         ids = value if isinstance(value, Iterable) and not isinstance(value, str) else str(value).split(",")
         return ",".join(str(id).strip() for id in ids)

@@ -13,30 +13,16 @@ from alsobought.contract import Namespace
 from alsobought.errors import InputError
 from alsobought.options.reading import NONE, ROLES, Reading
 from alsobought.reading.amounts import Amounts, Quantities
-from alsobought.reading.log import Log
+from alsobought.reading.log import Log, UnusableColumn
 from alsobought.reading.moments import Moments
-from alsobought.reading.numbering import IdColumn, Numbered, UnusableColumn
+from alsobought.reading.numbering import IdColumn, Numbered
 from alsobought.reading.roles import Roles
 from alsobought.reading.scalars import ScalarColumn, Scalars
 
 T = TypeVar("T")
 
 # What databases, data frames and shops write in place of a customer, in lower case.
-NOBODY = (
-    r"\n",
-    "null",
-    "(null)",
-    "nan",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "none",
-    "nil",
-    "undefined",
-    "(not set)",
-)
-GUESTS = ("guest", "anonymous", "unknown", "-")
+NOBODY = r"\n|null|(null)|nan|na|n/a|#n/a|<na>|none|undefined|(not set)|guest|anonymous|unknown|-".split("|")
 
 
 @dataclass
@@ -47,6 +33,7 @@ class Rows:
     columns: dict[str, str]  # role: name
     xp: Namespace
     count: int = 0
+    titles: int = 0  # rows above a header, which `count` does not include
     ids: dict[str, Numbered] = field(default_factory=dict)
     scalars: dict[str, Scalars] = field(default_factory=dict)
     logs: list[tuple[int, str, int]] = field(default_factory=list)  # first row here, name, first row there
@@ -76,6 +63,7 @@ def gather(logs: Iterable[Log], reading: Reading, keep_times: bool) -> Rows:
                     f"Give the files the same columns, or give --{role} {NONE}."
                 )
             rows.logs.append((rows.count, log.name, log.first_row))
+            rows.titles += log.titles
             submit = pool.submit if log.xp is np else _at_once
             wanted = sorted(set(positions.values()))
             work: dict[str, Future[Any]] = {}
@@ -115,8 +103,7 @@ def _start(log: Log, positions: dict[str, int], reading: Reading) -> Rows:
 def _gatherer(role: str, reading: Reading, xp: Namespace) -> IdColumn | ScalarColumn:
     match role:
         case "user" | "basket":
-            missing = reading.missing.lower().split(",") if reading.missing else []
-            return IdColumn(xp, absent=[*NOBODY, *GUESTS, *missing])
+            return IdColumn(xp, absent=NOBODY)
         case "label":
             return IdColumn(xp, words=True)
         case "time":

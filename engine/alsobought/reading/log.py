@@ -12,6 +12,10 @@ from alsobought.contract import Array, Namespace
 BATCH_ROWS = 1 << 20  # enough to hide the cost of a call, and little beside a log's own size
 
 
+class UnusableColumn(Exception):
+    """A column does not suit its role. Whoever knows the file and the column adds them to the message."""
+
+
 class Coded(NamedTuple):
     """A column as positions in a list of values."""
 
@@ -44,6 +48,7 @@ class Log:
     batches: Callable[[list[int]], Batches]  # of the columns at these distinct positions; no other is touched
     typed: bool = True  # false for a format that spells numbers and text alike
     first_row: int = 1  # the number under which the user's editor shows the first row of data
+    titles: int = 0  # rows of text that were passed over above the header
     xp: Namespace = np
 
 

@@ -6,14 +6,13 @@ import numpy as np
 
 from alsobought.contract import Array, Namespace, Sparse
 from alsobought.errors import InputError, SettingsError
-from alsobought.ids import Positions
+from alsobought.ids import MOST_IDS, Positions
 from alsobought.options.reading import Reading, flag
 from alsobought.purchases import Purchases
 from alsobought.reading.files import File
 from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, pair_keys, summed, to_sparse
 from alsobought.summary import Robot, Summary
 
-MOST_IDS = 2**31 - 1
 SMALLEST_NORMAL = 2.0**-126  # a GPU reads a smaller float32 as 0, so such weights become float64 here
 
 

@@ -14,6 +14,7 @@ from alsobought.contract import Array, Namespace
 from alsobought.errors import SettingsError
 from alsobought.reading.amounts import parse_numbers
 from alsobought.reading.log import Column
+from alsobought.reading.numbering import is_text
 from alsobought.reading.scalars import ScalarColumn
 
 SECOND = 1_000_000
@@ -39,6 +40,8 @@ def microseconds(moment: datetime) -> int:
 
 def at_time_of_day(dates: Array, clocks: Array, xp: Namespace) -> Array:
     """Join a column of dates to one of times of day. A "time" that has a date of its own stands alone."""
+    on_excels_day_0 = (clocks > UNREADABLE_TIME) & (clocks < (2 - _EXCEL_1970) * DAY)
+    clocks = xp.where(on_excels_day_0, clocks % DAY, clocks)
     joined = xp.where(dates > UNREADABLE_TIME, dates // DAY * DAY + clocks, dates)
     return xp.where(clocks == NO_TIME, dates, xp.where(xp.abs(clocks) < 2 * DAY, joined, clocks))
 
@@ -66,7 +69,9 @@ class Moments(ScalarColumn):
                 return to_numpy(_from_epoch(numbers, to_numpy(column.is_valid())), int(NO_TIME))
             return None
         types = [pa.timestamp("us", "UTC")]
-        if column.type in (pa.string(), pa.large_string()) and not self._told:
+        if pa.types.is_duration(column.type):
+            types = [pa.duration("us")]
+        elif is_text(column.type) and not self._told:
             types.append(pa.timestamp("us"))  # ISO, all with a zone or all without
         elif not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
             return None
@@ -74,7 +79,7 @@ class Moments(ScalarColumn):
             try:
                 column[:64].cast(type, safe=False)  # a failing cast is slow, so let it fail early
                 return to_numpy(column.cast(type, safe=False).view(pa.int64()), int(NO_TIME))
-            except pa.ArrowInvalid:
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 continue
         return None
 

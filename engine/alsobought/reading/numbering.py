@@ -1,6 +1,5 @@
 """A column of ids becomes a number a row. Ids are tidied once each, not once for each row."""
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -11,14 +10,10 @@ import pyarrow.compute as pc
 from alsobought.arrays import TEXT, Spelling, texts, to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.ids import Ids
-from alsobought.reading.log import Coded, Column
+from alsobought.reading.log import Coded, Column, UnusableColumn
 from alsobought.reading.vocabulary import Vocabulary
 
 SLOTS_PER_ROW = 4  # small whole numbers index a table directly while it is no longer than this
-
-
-class UnusableColumn(Exception):
-    """A column's type does not suit its role. Whoever knows the file and the column adds them."""
 
 
 class Numbered(NamedTuple):
@@ -90,24 +85,20 @@ class IdColumn:
         seen = np.zeros(largest + 2, bool)
         for codes in self._codes:
             seen[codes] = True
-        seen = seen[:-1]
-        seen[
-            [
-                int(word)
-                for word in self._absent
-                if re.fullmatch("0|[1-9][0-9]*", word) and int(word) <= largest
-            ]
-        ] = False
-        if not seen.all():
-            self._recode(np.where(seen, np.cumsum(seen, dtype=np.int32) - 1, np.int32(-1)))
-        return Ids(to_arrow(np.flatnonzero(seen).astype(np.int64)))
+        if not seen[:-1].all():
+            self._recode(np.cumsum(seen[:-1], dtype=np.int32) - 1)
+        return Ids(to_arrow(np.flatnonzero(seen[:-1]).astype(np.int64)))
 
     def _tidy(self, ids: pa.Array) -> pa.Array:
         """Without spaces around them, null for those that mean none, and whole numbers as such."""
-        ids = _without(trimmed(ids) if ids.type == TEXT else ids, self._absent)
-        if ids.type != TEXT or self._words or not _all_match(ids, r"^(0|-?[1-9]\d*)([.,]0+)?$"):
+        if ids.type != TEXT:
             return ids
-        ids = _without(pc.replace_substring_regex(ids, r"[.,]0+$", ""), self._absent)
+        ids = trimmed(ids)
+        if self._absent:
+            ids = only(ids, pc.invert(pc.is_in(pc.ascii_lower(ids), value_set=texts(self._absent))))
+        if self._words or not _all_match(ids, r"^(0|-?[1-9]\d*)([.,]0+)?$"):
+            return ids
+        ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
         try:
             return ids.cast(pa.int64())
         except pa.ArrowInvalid:  # too long for 64 bits
@@ -133,7 +124,7 @@ def as_text(values: pa.Array) -> pa.Array:
     try:
         return values.cast(TEXT)
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        raise UnusableColumn(f"holds {values.type}, where one number or text a row is needed") from None
+        raise UnusableColumn(f"holds {values.type}, not one number or text a row. Choose another") from None
 
 
 def trimmed(values: pa.Array) -> pa.Array:
@@ -141,7 +132,7 @@ def trimmed(values: pa.Array) -> pa.Array:
     try:
         values.validate(full=True)
     except pa.ArrowInvalid:
-        raise UnusableColumn("holds damaged text that is not UTF-8") from None
+        raise UnusableColumn("holds damaged text that is not UTF-8. Export it again") from None
     values = pc.utf8_trim_whitespace(values)
     return only(values, pc.binary_length(values).cast(pa.bool_()))
 
@@ -149,12 +140,6 @@ def trimmed(values: pa.Array) -> pa.Array:
 def only(values: pa.Array, wanted: pa.Array) -> pa.Array:
     """The values that are `wanted`, and null in place of the others."""
     return pc.if_else(wanted, values, pa.nulls(1, values.type)[0]) if wanted.false_count else values
-
-
-def _without(ids: pa.Array, words: Collection[str]) -> pa.Array:
-    if not words:
-        return ids
-    return only(ids, pc.invert(pc.is_in(pc.utf8_lower(ids.cast(TEXT)), value_set=texts(words))))
 
 
 def _all_match(values: pa.Array, pattern: str) -> bool:

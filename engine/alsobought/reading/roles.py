@@ -56,6 +56,7 @@ _NAMES = {
         "description itemdescription productdescription bezeichnung",
     ],
 }
+ID_ROLES = ("user", "item", "basket")
 _TIERS = {role: [set(tier.split()) for tier in tiers] for role, tiers in _NAMES.items()}
 
 
@@ -128,11 +129,8 @@ class Roles:
         if role in self._given:
             found = [self._named[role]] if role in self._named else []
         else:
-            ids = ("user", "item", "basket")
-            rivals = [
-                self._named[other] for other in ("user", "item") if other in self._named and role in ids
-            ]
-            found = guess(self._log.columns, role, rivals)
+            rivals = [at for other, at in self._named.items() if other in ("user", "item")]
+            found = guess(self._log.columns, role, rivals if role in ID_ROLES else [])
         if len(found) > 1 and role != "label":
             names = [self._log.columns[at] for at in found]
             choices = map(_quoted, names) if len(set(names)) == len(names) else (at + 1 for at in found)

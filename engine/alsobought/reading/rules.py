@@ -67,8 +67,8 @@ def to_purchases(rows: Rows, keep_times: bool) -> Purchases:
         summary=Summary(
             columns=rows.columns,
             per=sieve.per,
-            rows_read=rows.count,
-            rows_counted=rows.count - sum(sieve.left_out.values()),
+            rows_read=rows.count + rows.titles,
+            rows_counted=int(rows.xp.count_nonzero(sieve.kept)),
             left_out=sieve.left_out,
             customers=second.matrix.height,
             items=second.matrix.width,

@@ -10,8 +10,8 @@ import pyarrow as pa
 from alsobought.arrays import to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.contract.sparse import to_host
-from alsobought.reading.log import Column
-from alsobought.reading.numbering import UnusableColumn, as_text, split, trimmed
+from alsobought.reading.log import Column, UnusableColumn
+from alsobought.reading.numbering import as_text, split, trimmed
 
 EXAMPLES = 1000  # unreadable texts that are kept for messages
 

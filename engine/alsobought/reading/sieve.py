@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from alsobought.arrays import texts
 from alsobought.contract import Array
 from alsobought.contract.sparse import to_host
 from alsobought.errors import InputError
@@ -25,12 +26,16 @@ class Sieve:
         self.per = rows.reading.per or "customer"
         self.customers, self.items = rows.ids["basket" if self.per == "basket" else "user"], rows.ids["item"]
         self.kept = self.xp.ones(rows.count, bool)
-        self.left_out: dict[str, int] = {}
+        self.left_out: dict[str, int] = {"above the header": rows.titles} if rows.titles else {}
         self.kinds: list[int] = []  # of event, if two are used: the number of the first and of the second
         self.moments: Array | None = None
 
         self.leave_out("no item", self.items.numbers < 0)
         self.leave_out(f"no {self.per}", self.customers.numbers < 0)
+        if missing := [id for id in (self.reading.missing or NONE).split(",") if id != NONE]:
+            self.leave_out(
+                f"no {self.per}", self.customers.among(self.customers.ids.locate(texts(missing)), self.xp)
+            )
         self._repeated_headers()
         self._excluded("item", self.reading.exclude_items)
         self._excluded("user", self.reading.exclude_users)

@@ -12,6 +12,8 @@ import pyarrow as pa
 
 from alsobought.arrays import TEXT, Spelling, to_arrow, to_numpy
 from alsobought.contract import Array
+from alsobought.ids import MOST_IDS
+from alsobought.reading.log import UnusableColumn
 
 PIECE_ROWS = 1 << 16  # the temporaries of this many rows stay in the cache
 SLOTS_PER_VALUE = 3  # fewer slots mean more probes, and more mean more cache misses
@@ -36,6 +38,8 @@ class Vocabulary:
                 codes[start + rows] = found
                 self._values.append(piece.take(to_arrow(rows.take(new))))
                 self._count += len(new)
+                if self._count > MOST_IDS:
+                    raise UnusableColumn(f"holds over {MOST_IDS:,} distinct values. Split the log")
         return codes
 
     def values(self) -> pa.Array:

@@ -18,6 +18,7 @@ from alsobought.reading.formats.headers import SAMPLE_ROWS, find_header
 from alsobought.reading.formats.text import decoded, last_line_end, whole_rows
 from alsobought.reading.log import Batches, Log
 from alsobought.reading.roles import is_usual_name, simplified
+from alsobought.summary import counted
 
 SEPARATORS = ("\t", "::", ";", "|", ",", "\x01", " ")  # of two that fit, the one that is rarer within a cell
 SAMPLE_BYTES = 1 << 17
@@ -75,7 +76,9 @@ def _open(name: str, blocks: Iterator[bytes], reading: Reading) -> Log:
         columns = [*columns, ""]  # every row but the header ends in a separator
     rest = chain([first[ends[header.skipped] :]], (_one_byte(block, separator) for block in blocks))
     parser = _Parser(name, delimiter, len(columns), first_row=header.skipped + 1 + hint)
-    return Log(name, columns, partial(parser.batches, rest), typed=False, first_row=parser.row)
+    return Log(
+        name, columns, partial(parser.batches, rest), typed=False, first_row=parser.row, titles=header.titles
+    )
 
 
 def _one_byte(block: bytes, separator: str) -> bytes:
@@ -97,7 +100,7 @@ def _one_byte(block: bytes, separator: str) -> bytes:
 
 def _sample(block: bytes, delimiter: bytes) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the offset of each."""
-    end = len(block) if len(block) <= SAMPLE_BYTES else last_line_end(block, SAMPLE_BYTES)
+    end = len(block) if len(block) <= SAMPLE_BYTES else last_line_end(block, SAMPLE_BYTES) or None
     lines = block[:end].splitlines(keepends=True)
     reader = csv.reader(map(bytes.decode, lines), delimiter=delimiter.decode())
     rows, ends = [], [0]
@@ -149,16 +152,26 @@ class _Parser:
     def batches(self, blocks: Iterator[bytes], wanted: list[int]) -> Batches:
         names = [self.columns[at] for at in wanted]
         for block in whole_rows(self.name, blocks, self._last_row_end):
-            opened = _open_quote(block, len(block), self.delimiter)
-            if whole := block if opened is None else block[: self._last_row_end(block[: opened + 1])]:
-                table = self._parse(whole, names)
-                self.row += len(table)
-                yield from (batch.columns for batch in table.to_batches())
-            if opened is not None:
-                raise InputError(
-                    f"{self.name}, row {self.row:,}: a quote is opened and never closed. "
-                    "Close it, or export the file again if it was cut short."
-                )
+            table = (
+                self._parse(block, names) if _open_quote(block, len(block), self.delimiter) is None else None
+            )
+            if table is None or (b'"' in block and len(table) < max(block.count(b"\n"), block.count(b"\r"))):
+                self._refuse_stray_quote(block, names)
+            assert table is not None
+            self.row += len(table)
+            yield from (batch.columns for batch in table.to_batches())
+
+    def _refuse_stray_quote(self, block: bytes, names: list[str]) -> None:
+        """Arrow lets a quote that is never closed, or is closed by another stray one, swallow whole rows."""
+        inner = rb"[^%s\r\n]" % re.escape(self.delimiter)
+        on_one_line, on_several = rb'"(?:[^"\r\n]++|"")*+"', rb'"(?:[^"]++|"")*+"(?!%s)' % inner
+        sound = re.match(rb'(?:[^"]++|(?<=%s)"|%s|%s)*+' % (inner, on_one_line, on_several), block)
+        if sound and sound.end() < len(block):
+            before = block[: self._last_row_end(block[: sound.end() + 1])]
+            raise InputError(
+                f"{self.name}, row {self.row + (len(self._parse(before, names)) if before else 0):,}: a quote "
+                "is opened and never closed. Close it, or export the file again if it was cut short."
+            )
 
     def _last_row_end(self, text: bytes) -> int:
         end = last_line_end(text)
@@ -200,7 +213,7 @@ class _Parser:
                 raise
         row = ragged[0]
         raise InputError(
-            f"{self.name}, row {self.row + row.number - 1:,}: {row.actual_columns} cells where there are "
+            f"{self.name}, row {self.row + row.number - 1:,}: {counted(row.actual_columns, 'cell')} where there are "
             f"{row.expected_columns} columns, in {row.text[:80]!r}. Mend or remove the row, or put quotes "
             "around cells that hold the separator. For one basket a line, give --format baskets."
         )

@@ -8,9 +8,8 @@ import pyarrow as pa
 
 from alsobought.contract import Array, Namespace
 from alsobought.reading.files import File
-from alsobought.reading.log import Batches, Coded, Log
+from alsobought.reading.log import Batches, Coded, Log, UnusableColumn
 from alsobought.reading.moments import NO_TIME
-from alsobought.reading.numbering import UnusableColumn
 
 BATCH_ROWS = 1 << 26  # row groups are read this many rows at a time: far below the 2**31 of a cuDF column
 
@@ -27,7 +26,7 @@ class CudfColumn:
             codes, values = self.series.factorize()
         except (TypeError, NotImplementedError):
             raise UnusableColumn(
-                f"holds {self.series.dtype}, where one number or text a row is needed"
+                f"holds {self.series.dtype}, not one number or text a row. Choose another"
             ) from None
         values = values.to_arrow()
         plain = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from alsobought.options.reading import NONE, ROLES, Reading
-from alsobought.reading.roles import guess, is_usual_name, simplified
+from alsobought.reading.roles import ID_ROLES, guess, is_usual_name, simplified
 
 SAMPLE_ROWS = 100
 
@@ -16,6 +16,7 @@ Row = Sequence[str]
 class Header(NamedTuple):
     columns: list[str]
     skipped: int  # rows above the first row of data
+    titles: int  # those of them that are neither empty nor the header
     names_a_log: bool  # whether it has an item, and a customer or a basket
 
 
@@ -24,33 +25,32 @@ def find_header(rows: Sequence[Row], reading: Reading) -> Header | None:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         return None
+    usual = Counter(filter(None, filled)).most_common(1)[0][0]
+    several = [at for at, count in enumerate(filled) if count >= min(2, usual)]
+    wide = [at for at in several if 2 * filled[at] > usual]
+
     given = [name for role in ROLES if (name := getattr(reading, role)) not in (None, NONE)]
     names = {simplified(name) for name in given if not name.isdecimal()}
-    by_number = reading.item is not None and not names
 
-    def named(at: int) -> Header:
-        columns = [cell.strip() for cell in rows[at]]
-        return Header(columns, at + 1, scores[at] >= 2 and bool(reading.item or guess(columns, "item")))
-
-    def known(cell: str) -> bool:
-        return simplified(cell) in names or any(
-            is_usual_name(cell, role) for role in ("user", "item", "basket")
+    def known(at: int) -> int:
+        """How many cells of a row are names of columns of ids, or names that the user gave."""
+        return sum(
+            simplified(cell) in {*names, "id"} or any(is_usual_name(cell, role) for role in ID_ROLES)
+            for cell in rows[at]
         )
 
-    usual = Counter(count for count in filled if count).most_common(1)[0][0]
-    first = next(at for at, count in enumerate(filled) if count >= min(2, usual) and 2 * count > usual)
-    scores = [
-        sum(map(known, row)) if count >= min(2, usual) else 0 for row, count in zip(rows, filled, strict=True)
-    ]
-    best = scores.index(max(scores))
-    if scores[best] >= 2 or (scores[best] and best <= first):
-        return named(best)
-    if by_number and not _heads_numbers(rows[first], rows[first + 1 :]):
-        return Header([str(at + 1) for at in range(len(rows[first]))], first, False)
-    return named(first)
+    top = wide[0]
+    if reading.item is not None and not names and not known(top) and not _heads_numbers(*rows[top:]):
+        top = several[0]
+        return Header([str(at + 1) for at in range(len(rows[top]))], top, sum(map(bool, filled[:top])), False)
+    if not known(top) or filled[top] < usual:
+        top = next((at for at in wide if known(at) >= 2), top)
+    columns = [cell.strip() for cell in rows[top]]
+    names_a_log = known(top) >= 2 and bool(reading.item or guess(columns, "item"))
+    return Header(columns, top + 1, sum(map(bool, filled[:top])), names_a_log)
 
 
-def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
+def _heads_numbers(row: Row, *below: Row) -> bool:
     """Whether a row without any digit stands on columns that have one in every cell."""
     if any(re.search(r"\d", cell) for cell in row):
         return False

@@ -16,7 +16,7 @@ from alsobought.reading.formats.frames import spelled
 from alsobought.reading.formats.text import decoded, whole_rows
 from alsobought.reading.log import Batches, Log, in_batches
 
-SAMPLE_BYTES = 1 << 18  # the keys in this much of the file are its columns
+SAMPLE_BYTES = 1 << 20  # the keys in this much of the file are its columns
 
 
 def open_json_lines(name: str, contents: Contents, reading: Reading) -> Log:

@@ -39,14 +39,17 @@ def open_workbook(name: str, contents: Contents, reading: Reading) -> Log:
         return in_batches(cells.to_arrow().columns)
 
     place = f"{name}, sheet {sheet}" if len(book.sheet_names) > 1 else name
-    return Log(place, header.columns, batches, typed=False, first_row=header.skipped + 1)
+    return Log(
+        place, header.columns, batches, typed=False, first_row=header.skipped + 1, titles=header.titles
+    )
 
 
 def _header(book: Any, sheet: str, reading: Reading) -> Header | None:
     top = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
     if not top.width or not top.height:
         return None
-    columns = [[cell or "" for cell in column.to_pylist()] for column in top.to_arrow().columns]
+    margin = [[""] * top.height] * top.selected_columns[0].absolute_index  # so that column C is the third
+    columns = margin + [[cell or "" for cell in column.to_pylist()] for column in top.to_arrow().columns]
     return find_header(list(zip(*columns, strict=True)), reading)
 
 

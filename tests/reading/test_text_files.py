@@ -1,0 +1,138 @@
+import io
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from alsobought import read
+from alsobought.errors import InputError, SettingsError
+from alsobought.reading.formats import text
+from tests.reading.logs import pairs, saved
+
+PAIRS = [(1, "A"), (1, "B"), (2, "A")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item\n1,A\n1,B\n2,A",
+        "user,item\r1,A\r1,B\r2,A\r",
+        "sep=|\nuser|item\n1|A\n1|B\n2|A\n",
+        "Sales, by item;;\n;;\nuser;item;note\n1;A;x,y\n;;\n1;B;\n\n2;A;\n;\n  \n\x1a",
+        "Shop:,Mine\nFrom:,2024\n\nuser,item\n1,A\n1,B\n2,A\n",
+        "user::item\n1::A\n1::B\n2::A\n",
+        "user   item\n   1   A\n   1   B \n   2   A\n",
+        '"user", "note", "item"\n"1", "x, y", "A"\n"1", "", "B"\n"2", "", "A"\n',
+        'user,note,item\n1,"two\nlines, ""quoted""",A\n1,12" pizza,B\n2,"",A\n',
+        "user,item\n1,A,\n1,B,\n2,A,\n",
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_file_s_purchases(tmp_path, content):
+    assert pairs(saved(tmp_path, content)) == PAIRS
+
+
+def test_titles_empty_rows_and_pasted_headers_are_counted(tmp_path):
+    summary = read(saved(tmp_path, "Report\nuser,item\n1,A\n\nuser,item\n2,A\n")).summary
+    assert summary.left_out == {"above the header": 1, "no item": 1, "the header again": 1}
+    assert (summary.rows_read, summary.rows_counted) == (5, 2)
+
+
+@pytest.mark.parametrize("header", ["", "item,user\n", "what,who\n"])
+def test_columns_go_by_position_with_or_without_a_header(tmp_path, header):
+    assert pairs(saved(tmp_path, header + "A,1\nB,1\nA,2\n"), user=2, item=1) == PAIRS
+
+
+def test_a_file_without_a_header_says_how_to_name_its_columns(tmp_path):
+    with pytest.raises(InputError, match=r"--user 1 --item 2.*--format baskets"):
+        read(saved(tmp_path, "1,A\n1,B\n"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("block_bytes", [256, 1 << 20])
+def test_text_is_decoded_wherever_its_first_accent_stands(tmp_path, monkeypatch, encoding, block_bytes):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    content = "user,item\n" + "1,Bread\n" * 100 + "1,Café crème £2\n" + "1,Bread\n" * 100
+    assert pairs(saved(tmp_path, content.encode(encoding))) == [(1, "Bread"), (1, "Café crème £2")]
+
+
+def test_another_encoding_is_asked_for_by_name(tmp_path):
+    path = saved(tmp_path, ("user,item\n" + "1,Чай чёрный листовой\n" * 9).encode("cp1251"))
+    with pytest.raises(InputError, match="--encoding"):
+        read(path)
+    assert pairs(path, encoding="cp1251") == [(1, "Чай чёрный листовой")]
+    with pytest.raises(SettingsError, match="no --encoding klingon"):
+        read(path, encoding="klingon")
+
+
+@pytest.mark.parametrize("block_bytes", [64, 1 << 20])
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("1,A\n1,A,x\n", "2 cells where there are 3 columns, in '1,A'"),
+        ("1,A,x,y\n1,A,x\n", "4 cells where there are 3 columns"),
+        ('1,A,"cut sho', "a quote is opened and never closed"),
+        ('1,A,"x\n2,B,y\n3,C,z\n', "a quote is opened and never closed"),
+        ('1,A,"x\n2,B,y\n3,C,"z\n4,D,w\n', "a quote is opened and never closed"),
+    ],
+)
+def test_a_broken_row_is_named_as_a_spreadsheet_numbers_it(
+    tmp_path, monkeypatch, block_bytes, ending, message
+):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    content = 'Title\nuser,item,note\n1,A,"two\nlines"\n\n' + "1,A,x\n" * 50 + ending
+    with pytest.raises(InputError, match=f"log.csv, row 55: {message}"):
+        read(saved(tmp_path, content))
+
+
+@given(
+    notes=st.lists(st.text('a,"\n\r', max_size=6), min_size=1, max_size=30),
+    block_bytes=st.integers(30, 90),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_blocks_are_never_cut_inside_a_quoted_cell(tmp_path_factory, notes, block_bytes, line_end):
+    quoted = ['"' + note.replace('"', '""') + '"' for note in notes]
+    rows = ["note,user,item,size", *(f'{note},1,{at},12"' for at, note in enumerate(quoted))]
+    path = saved(tmp_path_factory.getbasetemp(), line_end.join(rows))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "BLOCK_BYTES", block_bytes)
+        purchases = read(path)
+    assert (purchases.items.values.to_pylist(), purchases.summary.left_out) == (list(range(len(notes))), {})
+
+
+def test_a_row_without_end_is_refused_before_it_fills_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(text, "LONGEST_ROW", 200)
+    with pytest.raises(InputError, match="has a row of over"):
+        read(saved(tmp_path, "user,item\n" + "1,A\n" * 50 + "1," + "x" * 1000))
+
+
+def test_standard_input_is_read(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"user,item\n1,A\n1,B\n2,A\n")))
+    assert pairs("-") == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("content", "items"),
+    [
+        ("whole milk,tea,,\r\n\r\nwhole milk\r\n", ["tea", "whole milk"]),
+        ("9  10 \n\n10", [9, 10]),
+        ('"a, ""b""";c\n\n"a, ""b"""\n', ["c", 'a, "b"']),
+    ],
+)
+def test_each_line_is_a_basket(tmp_path, content, items):
+    purchases = read(saved(tmp_path, content), format="baskets")
+    assert pairs(purchases) == [(1, items[0]), (1, items[1]), (3, items[1])]
+    assert purchases.summary.left_out == {}
+
+
+def test_the_baskets_of_two_files_stay_apart(tmp_path):
+    paths = [saved(tmp_path, "a,b\n", name) for name in ("one.txt", "two.txt")]
+    assert len(read(paths, format="baskets").customers) == 2
+
+
+def test_json_lines_may_mix_types_and_leave_keys_out(tmp_path):
+    lines = '{"user": 1, "item": 71053, "x": [1]}\n{"item": 5}\n\n{"item": "85123A", "user": 1.0, "x": {}}\n'
+    assert pairs(saved(tmp_path, lines, "log.jsonl")) == [(1, "71053"), (1, "85123A")]
+    with pytest.raises(InputError, match=r"log.jsonl, row 5: .* not a JSON object"):
+        read(saved(tmp_path, lines + '{"user": 2, "it', "log.jsonl"))
