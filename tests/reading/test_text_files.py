@@ -56,6 +56,11 @@ def test_text_is_decoded_wherever_its_first_accent_stands(tmp_path, monkeypatch,
     assert pairs(saved(tmp_path, content.encode(encoding))) == [(1, "Bread"), (1, "Café crème £2")]
 
 
+@pytest.mark.parametrize("item", ["½", "ÖL", "12°", "Ærø", "©", "µm", "šž", "™"])
+def test_utf_8_wins_where_windows_1252_would_also_do(tmp_path, item):
+    assert pairs(saved(tmp_path, f"user,item,name\n1,{item},{item}\n")) == [(1, item)]
+
+
 def test_another_encoding_is_asked_for_by_name(tmp_path):
     path = saved(tmp_path, ("user,item\n" + "1,Чай чёрный листовой\n" * 9).encode("cp1251"))
     with pytest.raises(InputError, match="--encoding"):

@@ -35,6 +35,10 @@ SUFFIXES = {
 }
 
 
+def empty_file(name: str) -> InputError:
+    return InputError(f"{name} is empty. Check the export that made it.")
+
+
 class Contents(NamedTuple):
     stream: IO[bytes]  # unpacked, at its start
     head: bytes  # its first bytes
@@ -70,8 +74,13 @@ class File:
         """Turn whatever a library raises about these bytes into one message. Each has its own errors."""
         try:
             yield
-        except (AlsoboughtError, MemoryError):
+        except AlsoboughtError:
             raise
+        except MemoryError as error:
+            raise InputError(
+                f"{self.name} asks for more memory than there is. If it is not that large, it is damaged: "
+                "export or copy it again."
+            ) from error
         except Exception as error:
             if isinstance(error, OSError) and error.strerror:
                 raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from error
@@ -106,6 +115,8 @@ class File:
             archive = zipfile.ZipFile(stream)
             names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
             if format := next((_MEMBERS[name] for name in names if name in _MEMBERS), None):
+                if damaged := archive.testzip():  # a workbook's reader stops short of the checksums
+                    raise zipfile.BadZipFile(f"a wrong checksum for {damaged}")
                 stream.seek(0)
                 return Contents(stream, head, format, plain_path)
             if len(names) != 1:
@@ -116,7 +127,7 @@ class File:
         elif head.startswith(_XZ):
             import lzma
 
-            unpacked = stack.enter_context(lzma.open(stream))
+            unpacked = stack.enter_context(lzma.LZMAFile(stream))  # noqa: SIM115
         elif codec := _lookup(_CODECS, head):
             unpacked = pa.CompressedInputStream(stream, codec)
         else:

@@ -22,7 +22,23 @@ from alsobought.reading.scalars import ScalarColumn, Scalars
 T = TypeVar("T")
 
 # What databases, data frames and shops write in place of a customer, in lower case.
-NOBODY = r"\n|null|(null)|nan|na|n/a|#n/a|<na>|none|undefined|(not set)|guest|anonymous|unknown|-".split("|")
+NOBODY = [
+    r"\n",
+    r"null",
+    r"(null)",
+    r"nan",
+    r"na",
+    r"n/a",
+    r"#n/a",
+    r"<na>",
+    r"none",
+    r"undefined",
+    r"(not set)",
+    r"guest",
+    r"anonymous",
+    r"unknown",
+    r"-",
+]
 
 
 @dataclass

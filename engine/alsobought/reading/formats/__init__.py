@@ -14,7 +14,7 @@ from alsobought.arrays import texts, to_arrow
 from alsobought.contract import Namespace
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.reading import Reading, flag
-from alsobought.reading.files import Contents, File
+from alsobought.reading.files import Contents, File, empty_file
 from alsobought.reading.log import Batches, Log
 
 logger = logging.getLogger("alsobought")
@@ -75,6 +75,8 @@ def _suit_cudf(files: list[File]) -> bool:
 def _open(file: File, contents: Contents, reading: Reading) -> Log:
     if contents.format not in _READERS:
         raise InputError(f"{file.name} holds a matrix, not a table. A matrix can only be the one input.")
+    if not contents.head:
+        raise empty_file(file.name)
     module, function, options = _READERS[contents.format]
     for name in reading.given().keys() & {"separator", "sheet"} - options:
         raise SettingsError(

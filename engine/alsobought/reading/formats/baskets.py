@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alsobought.arrays import texts, to_arrow, to_numpy
-from alsobought.errors import InputError
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents
+from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.delimited import SAMPLE_BYTES, separator_hint
 from alsobought.reading.formats.text import decoded, whole_rows
 from alsobought.reading.log import Batches, Log
@@ -24,7 +23,7 @@ def open_baskets(name: str, contents: Contents, reading: Reading) -> Log:
     blocks = whole_rows(name, decoded(name, contents.stream, reading.encoding))
     separator, first = separator_hint(next(blocks, b"") + next(blocks, b""), reading)
     if not first.strip():
-        raise InputError(f"{name} is empty. Check the export that made it.")
+        raise empty_file(name)
     separator = separator or _sniff(first[:SAMPLE_BYTES])
 
     def batches(wanted: list[int]) -> Batches:

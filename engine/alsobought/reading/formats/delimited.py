@@ -13,7 +13,7 @@ import pyarrow.csv
 from alsobought.arrays import TEXT, texts
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents
+from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.headers import SAMPLE_ROWS, find_header
 from alsobought.reading.formats.text import decoded, last_line_end, whole_rows
 from alsobought.reading.log import Batches, Log
@@ -70,7 +70,7 @@ def _open(name: str, blocks: Iterator[bytes], reading: Reading) -> Log:
 
     rows, ends = _sample(first, delimiter)
     if (header := find_header(rows, reading)) is None:
-        raise InputError(f"{name} is empty. Check the export that made it.")
+        raise empty_file(name)
     columns, data = header.columns, [row for row in rows[header.skipped :] if row]
     if data and all(len(row) == len(columns) + 1 and not row[-1] for row in data):
         columns = [*columns, ""]  # every row but the header ends in a separator

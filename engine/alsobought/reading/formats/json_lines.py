@@ -11,7 +11,7 @@ import pyarrow.json
 from alsobought.arrays import TEXT, texts
 from alsobought.errors import InputError
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents
+from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.frames import spelled
 from alsobought.reading.formats.text import decoded, whole_rows
 from alsobought.reading.log import Batches, Log, in_batches
@@ -28,7 +28,7 @@ def open_json_lines(name: str, contents: Contents, reading: Reading) -> Log:
         for key, value in record.items():
             kinds.setdefault(key, set()).update([] if value is None else [type(value)])
     if not kinds:
-        raise InputError(f"{name} is empty. Check the export that made it.")
+        raise empty_file(name)
     columns = list(kinds)
 
     def batches(wanted: list[int]) -> Batches:

@@ -59,7 +59,8 @@ def _detect(name: str, block: bytes) -> str:
 
     if len(block) == BLOCK_BYTES:
         block = block[: last_line_end(block) & ~1]  # whole characters, be they of one byte or two
-    match = from_bytes(block, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    matches = from_bytes(block, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)  # UTF-8 is no accident
     if match is None:
         raise InputError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, give --encoding."

@@ -5,7 +5,7 @@ from typing import Any
 
 from alsobought.errors import InputError, import_extra
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents
+from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.headers import SAMPLE_ROWS, Header, find_header
 from alsobought.reading.log import Batches, Log, in_batches
 from alsobought.reading.roles import simplified
@@ -24,7 +24,7 @@ def open_workbook(name: str, contents: Contents, reading: Reading) -> Log:
             )
     headers = {sheet: header for sheet in sheets if (header := _header(book, sheet, reading))}
     if not headers:
-        raise InputError(f"{name} is empty. Check the export that made it.")
+        raise empty_file(name)
     logs = [sheet for sheet, header in headers.items() if header.names_a_log] or list(headers)
     if len(logs) > 1:
         raise InputError(
