@@ -26,7 +26,8 @@ def to_numpy(numbers: pa.Array, null: float = 0) -> Array:
     """Arrow numbers or booleans as a NumPy array that may be read-only, with `null` for nulls."""
     if numbers.type == pa.bool_():
         return to_numpy(numbers.cast(pa.uint8()), null).view(bool)
-    dtype = np.dtype(numbers.type.to_pandas_dtype())
+    kind = "f" if pa.types.is_floating(numbers.type) else str(numbers.type)[0]  # int or uint
+    dtype = np.dtype(f"{kind}{numbers.type.byte_width}")
     if len(numbers) == 0:
         return np.empty(0, dtype)
     plain = np.frombuffer(numbers.buffers()[1], dtype, len(numbers), numbers.offset * dtype.itemsize)

@@ -1,4 +1,4 @@
-"""A real S3 server, SeaweedFS, on loopback. Its endpoint, region and keys are given, so nothing else is contacted."""
+"""A real S3 server, SeaweedFS, on loopback. With endpoint, region and keys, nothing else is contacted."""
 
 import json
 import shutil

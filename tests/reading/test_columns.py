@@ -162,6 +162,8 @@ def test_the_whole_column_settles_day_or_month_first_across_files(tmp_path):
 def test_an_open_date_order_gets_a_question():
     with pytest.raises(InputError, match="--date-format day-first or --date-format month-first"):
         moments("01/02/2024", "03/03/2024")
+    with pytest.raises(InputError, match="--date-format %y-%m-%d or --date-format day-first"):
+        moments("24-03-25")
     for date_format in ("day-first", "%d/%m/%Y", "%d/%m/%Y %H:%M"):
         assert moments("01/02/2024 10:30", date_format=date_format) == [datetime(2024, 2, 1, 10, 30)]
     with pytest.raises(SettingsError, match="--date-format cannot be"):

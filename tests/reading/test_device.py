@@ -1,4 +1,4 @@
-"""The route of cuDF frames and CuPy matrices, on stand-ins: pandas for cuDF, and the emulated card for CuPy."""
+"""The route of cuDF frames and CuPy matrices, with pandas for cuDF and the emulated card for CuPy."""
 
 import sys
 from importlib.machinery import ModuleSpec

@@ -133,6 +133,9 @@ def test_a_workbook_s_log_is_found_under_a_title_and_may_mix_numbers_and_text(tm
     }
     with pytest.raises(InputError, match="sheet Orders, row 5: '85123A'"):
         read(path, weight="StockCode")
+    assert read({"user": [1], "item": [71053]}, catalogue=path).attribute("CustomerID").to_pylist() == [
+        "17850"
+    ]
 
 
 def test_two_sheets_of_purchases_get_a_question(tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from alsobought import read
 from alsobought.errors import InputError, SettingsError
-from alsobought.reading.formats import text
+from alsobought.reading.formats import parsing, text
 from tests.reading.logs import pairs, saved
 
 PAIRS = [(1, "A"), (1, "B"), (2, "A")]
@@ -101,6 +101,7 @@ def test_blocks_are_never_cut_inside_a_quoted_cell(tmp_path_factory, notes, bloc
     path = saved(tmp_path_factory.getbasetemp(), line_end.join(rows))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "BLOCK_BYTES", block_bytes)
+        patch.setattr(parsing, "NEAR_BYTES", 5)
         purchases = read(path)
     assert (purchases.items.values.to_pylist(), purchases.summary.left_out) == (list(range(len(notes))), {})
 

@@ -7,17 +7,13 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from alsobought.errors import SettingsError
-from alsobought.options.declaring import option, require_count
+from alsobought.options.declaring import flag, option, require_count
 
 ROLES = ("user", "item", "basket", "time", "clock", "quantity", "weight", "event", "label")
 FORMATS = ("csv", "baskets", "jsonl", "xlsx", "parquet", "arrow", "npz")
 NONE = "none"  # as a column: the log has none for this role; as --missing: 0 and -1 are real customers
 GUEST_NUMBERS = ("0", "-1")
 WITHHELD = "(not stored)"
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _column(holding: str) -> str | None:
@@ -62,7 +58,9 @@ class Reading:
     separator: str | None = option(None, "What stands between columns. Default: told from the file.")
     encoding: str | None = option(None, "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
     sheet: str | None = option(None, "The sheet of a workbook. Default: the one that holds a log.")
-    date_format: str | None = option(None, "day-first, month-first, or a pattern such as %d.%m.%Y.")
+    date_format: str | None = option(
+        None, "day-first, month-first, epoch, excel, or a pattern like %d.%m.%Y."
+    )
     decimal: str | None = option(
         None, "The decimal mark, 'point' or 'comma', where the numbers leave it open."
     )

@@ -3,8 +3,8 @@
     sources, formats/   a source is one or more logs, each yielding batches of Arrow columns
     roles               which column is the customer, the item, ...
     gathering           batches become one small number a row and role (numbering, amounts, moments)
-    rules               which rows count
-    pairs               those rows become a canonical sparse matrix
+    sieve               which rows count
+    rules, pairs        those rows become a canonical sparse matrix
 
 A sparse matrix goes through `matrices` instead. Each step is imported only when a source needs it.
 """
@@ -18,8 +18,8 @@ import numpy as np
 from alsobought.contract import Namespace
 from alsobought.errors import SettingsError
 from alsobought.ids import Ids
-from alsobought.options.declaring import sort_keywords
-from alsobought.options.reading import WITHHELD, Reading, flag
+from alsobought.options.declaring import flag, sort_keywords
+from alsobought.options.reading import WITHHELD, Reading
 from alsobought.purchases import Purchases
 from alsobought.reading.matrices import is_matrix, load_matrix, read_matrix
 from alsobought.reading.sources import find_files, input_files, is_one_path, is_path, open_logs
@@ -70,9 +70,8 @@ def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace) -> Pur
         from alsobought.reading.gathering import gather
         from alsobought.reading.rules import to_purchases
 
-        purchases = to_purchases(
-            gather(open_logs(files or source, reading, xp), reading, keep_times), keep_times
-        )
+        rows = gather(open_logs(files or source, reading, xp), reading, keep_times)
+        purchases = to_purchases(rows, keep_times)
 
     if reading.catalogue is not None:
         from alsobought.reading.catalogues import add_catalogue

@@ -7,7 +7,8 @@ import numpy as np
 from alsobought.contract import Array, Namespace, Sparse
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import MOST_IDS, Positions
-from alsobought.options.reading import Reading, flag
+from alsobought.options.declaring import flag
+from alsobought.options.reading import Reading
 from alsobought.purchases import Purchases
 from alsobought.reading.files import File
 from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, pair_keys, summed, to_sparse

@@ -22,7 +22,7 @@ DAY = 86_400 * SECOND
 NO_TIME = np.int64(np.iinfo(np.int64).min)
 UNREADABLE_TIME = NO_TIME + 1
 
-_WAYS = ("day-first", "month-first", "epoch", "excel")
+_WAYS = ("day-first", "month-first", "epoch", "excel", "%y-%m-%d")  # 24-03-25 may start with its year
 _EXCEL_1970 = 25_569  # spreadsheets count days from 1900
 _EXCEL_DAYS = (20_000, 80_000)  # 1954 to 2119
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])"
@@ -55,7 +55,7 @@ class Moments(ScalarColumn):
         """A `clock` column may hold times of day without dates."""
         if date_format and date_format not in _WAYS and "%" not in date_format:
             raise SettingsError(
-                f"--date-format cannot be {date_format!r}. Give {', '.join(_WAYS)} or a %d.%m.%Y pattern."
+                f"--date-format cannot be {date_format!r}. Give {', '.join(_WAYS)} or another such pattern."
             )
         self._told, self._clock = date_format is not None, clock
         super().__init__([date_format] if date_format else _WAYS, xp)

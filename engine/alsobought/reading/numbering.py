@@ -51,9 +51,8 @@ class IdColumn:
         if self._vocabulary is None and (largest := self._largest()) < SLOTS_PER_ROW * self._rows():
             ids = self._code_small_numbers(largest)
         else:
-            ids, numbers = Ids.of_few_repeats(
-                self._tidy((self._vocabulary or self._start_vocabulary()).values())
-            )
+            vocabulary = self._vocabulary or self._start_vocabulary()
+            ids, numbers = Ids.of_few_repeats(self._tidy(vocabulary.values()))
             self._recode(numbers)
         codes, self._codes, self._vocabulary = self._codes, [], None
         numbers = self._xp.concatenate([self._xp.empty(0, np.int32), *codes])
@@ -118,7 +117,9 @@ def as_text(values: pa.Array) -> pa.Array:
     if isinstance(values, pa.ExtensionArray):
         values = values.storage
     if pa.types.is_fixed_size_binary(values.type):  # UUIDs and hashes
-        return texts(value and value.hex() for value in values.to_pylist())
+        present, data = pa.concat_arrays([values]).buffers()
+        digits = pa.py_buffer(data.to_pybytes().hex().encode())
+        values = pa.Array.from_buffers(pa.binary(2 * values.type.byte_width), len(values), [present, digits])
     if pa.types.is_floating(values.type):
         values = to_arrow(numbers := to_numpy(values, np.nan), ~np.isnan(numbers))
     try:

@@ -32,7 +32,8 @@ _NAMES = {
     "basket": [
         "basket",
         "basketid orderid invoiceno invoiceid invoice transactionid transaction order orderno ordernumber"
-        " invoicenumber transactionno receiptid receiptno receipt billno cartid bestellnummer rechnungsnummer",
+        " invoicenumber transactionno receiptid receiptno receipt billno cartid"
+        " bestellnummer rechnungsnummer",
         "sessionid session usersession",
     ],
     "time": [

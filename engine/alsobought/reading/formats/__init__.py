@@ -13,7 +13,8 @@ import pyarrow as pa
 from alsobought.arrays import texts, to_arrow
 from alsobought.contract import Namespace
 from alsobought.errors import InputError, SettingsError
-from alsobought.options.reading import Reading, flag
+from alsobought.options.declaring import flag
+from alsobought.options.reading import Reading
 from alsobought.reading.files import Contents, File, empty_file
 from alsobought.reading.log import Batches, Log
 

@@ -3,6 +3,8 @@
 import logging
 from typing import Any
 
+import pyarrow as pa
+
 from alsobought.errors import InputError, import_extra
 from alsobought.options.reading import Reading
 from alsobought.reading.files import Contents, empty_file
@@ -34,9 +36,15 @@ def open_workbook(name: str, contents: Contents, reading: Reading) -> Log:
 
     def batches(wanted: list[int]) -> Batches:
         cells = book.load_sheet(
-            sheet, header_row=None, skip_rows=header.skipped, use_columns=wanted, schema_sample_rows=None
+            sheet,
+            header_row=None,
+            skip_rows=header.skipped,
+            use_columns=lambda column: column.absolute_index in wanted,
+            schema_sample_rows=None,
         )
-        return in_batches(cells.to_arrow().columns)
+        positions = [column.absolute_index for column in cells.selected_columns]
+        found = dict(zip(positions, cells.to_arrow().columns, strict=True))
+        return in_batches([found.get(at, pa.nulls(cells.height)) for at in wanted])
 
     place = f"{name}, sheet {sheet}" if len(book.sheet_names) > 1 else name
     return Log(
