@@ -57,10 +57,11 @@ def choose(running: Running, gpu_trouble: str | None = None) -> Choice:
 
 @contextmanager
 def run(
-    choice: Choice, running: Running, plan: Callable[[Namespace], Job]
+    choice: Choice, running: Running, plan: Callable[[Namespace], Job], announce: bool = True
 ) -> Iterator[tuple[Choice, Iterator[Block]]]:
     """Start the job, and stop it on the way out. If a GPU refuses it, `auto` plans again for the CPU."""
-    log.info("Back end: %s", choice)
+    if announce:
+        log.info("Back end: %s", choice)
     with ExitStack() as stack:
         try:
             blocks = stack.enter_context(closing(choice.backend.run(plan(choice.backend.xp))))

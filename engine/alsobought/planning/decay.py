@@ -20,7 +20,7 @@ FORGOTTEN = 450  # half-lives after which a purchase weighs nothing, since its s
 
 def decayed(matrices: list[Sparse], times: list[Times], newest: Newest, half_life: int) -> list[Sparse]:
     """Halve each weight for every half-life between the entry's latest purchase and the newest of all."""
-    _refuse_stray_date(times, newest, half_life)
+    refuse_stray_date(times, newest, half_life)
 
     def aged(matrix: Sparse, times: Times) -> Sparse:
         def decay(weights: Array, piece: slice) -> Array:
@@ -35,7 +35,7 @@ def decayed(matrices: list[Sparse], times: list[Times], newest: Newest, half_lif
     return [aged(matrix, each) for matrix, each in zip(matrices, times, strict=True)]
 
 
-def _refuse_stray_date(times: list[Times], newest: Newest, half_life: int) -> None:
+def refuse_stray_date(times: list[Times], newest: Newest, half_life: int = 0) -> None:
     """Ages count back from the newest purchase, so one wrong date would make all the others ancient."""
     earlier = [each.moments[each.moments < newest.moment - DAY] for each in times]
     gap = newest.moment - max((int(each.max()) for each in earlier if len(each)), default=newest.moment)
@@ -47,6 +47,6 @@ def _refuse_stray_date(times: list[Times], newest: Newest, half_life: int) -> No
         return
     day = np.datetime64(newest.moment, "us").astype("datetime64[D]")
     raise InputError(
-        f"{newest.place}: the date {day} {fault}, and --half-life would count every age from it. "
+        f"{newest.place}: the date {day} {fault}, and every purchase's age would be counted from it. "
         "Correct it, or leave it out with --until."
     )

@@ -36,7 +36,7 @@ def read_words(source: Any, column: str, options: dict[str, Any]) -> Purchases:
         raise SettingsError("--weight has no meaning with --text, which uses no purchases. Leave one out.")
     if reading.catalogue is not None or isinstance(source, Purchases) or is_matrix(source):
         purchases = read(source, keep_unsold=True, **options)
-        return _as_words(purchases, purchases.attribute(column), column)
+        return as_words(purchases, purchases.attribute(column), column)
 
     files = find_files(source) if is_path(source) else []
     for file in files:
@@ -48,14 +48,14 @@ def read_words(source: Any, column: str, options: dict[str, Any]) -> Purchases:
         reading.user or reading.basket or guess(header.columns, "user") or guess(header.columns, "basket")
     ):
         purchases = _catalogue_alone(source, header, reading)
-        return _as_words(purchases, purchases.attribute(column), column)
+        return as_words(purchases, purchases.attribute(column), column)
 
     # A log repeats an item's text on every line, and the most frequent one counts, as for a label.
     purchases = described = read(source, **options)
     if purchases.summary.columns.get("label") != column:
         labelled: dict[str, Any] = options | {"label": column}
         described = read(source, **labelled)
-    return _as_words(purchases, described.labels, column)
+    return as_words(purchases, described.labels, column)
 
 
 def _catalogue_alone(source: Any, header: Log, reading: Reading) -> Purchases:
@@ -76,7 +76,8 @@ def _catalogue_alone(source: Any, header: Log, reading: Reading) -> Purchases:
     return add_unsold(add_catalogue(nothing, replace(reading, catalogue=source)))
 
 
-def _as_words(purchases: Purchases, texts: pa.Array, column: str) -> Purchases:
+def as_words(purchases: Purchases, texts: pa.Array, column: str) -> Purchases:
+    """The items with their texts' words as buyers."""
     lists = pc.split_pattern_regex(pc.utf8_lower(pc.utf8_normalize(texts, "NFKD")), BETWEEN_WORDS)
     pieces = pc.list_flatten(lists)
     is_word = pc.binary_length(pieces).cast(pa.bool_())

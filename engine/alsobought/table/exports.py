@@ -26,7 +26,7 @@ def write_csv(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None
             for name, column in columns.items():
                 if column.type == TEXT and (guarded := _guard_formulas(column)) is not None:
                     columns[name] = guarded
-                    changed_ids |= name in ("item", "neighbour")
+                    changed_ids |= not name.endswith("label")
             writer.write_table(pa.Table.from_arrays(list(columns.values()), schema=schema))
     if changed_ids:
         log.warning(
@@ -43,17 +43,19 @@ def _guard_formulas(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     return pc.if_else(pc.is_in(text, formulas), _joined("'", text), text) if len(formulas) else None
 
 
-def write_json_lines(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:
-    """One line for each item: `item`, `item_label`, and `neighbours` with the other columns."""
-    of_item = [name for name in schema.names if name.startswith("item")]
-    of_neighbour = [name for name in schema.names if name not in of_item]
+def write_json_lines(
+    path: Path, groups: Iterator[pa.Table], schema: pa.Schema, owner: str = "item", listed: str = "neighbours"
+) -> None:
+    """One line for each list: its owner's id and label, and the other columns under `listed`."""
+    of_owner = [name for name in schema.names if name.startswith(owner)]
+    of_entry = [name for name in schema.names if name not in of_owner]
     with path.open("wb") as file:
         for group in groups:
             starts = np.flatnonzero(group["rank"].to_numpy() == 1)
-            entries = _joined("{", *_members(group.select(of_neighbour)), "}")
+            entries = _joined("{", *_members(group.select(of_entry)), "}")
             lists = pa.LargeListArray.from_arrays(np.append(starts, len(group)), entries)
-            heads = _members(group.select(of_item).take(starts))
-            lines = _joined("{", *heads, ',"neighbours":[', pc.binary_join(lists, _text(",")), "]}\n")
+            heads = _members(group.select(of_owner).take(starts))
+            lines = _joined("{", *heads, f',"{listed}":[', pc.binary_join(lists, _text(",")), "]}\n")
             file.write(
                 pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text(""))[
                     0

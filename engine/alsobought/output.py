@@ -1,0 +1,77 @@
+"""Putting a result in its place without ever spoiling what is there."""
+
+import errno
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from alsobought.errors import OutputError
+
+
+class Output:
+    """Where a result will go. Making one checks the place, so that a mistake shows before the work."""
+
+    when_full = "Free some space, or write to another disk"
+
+    def __init__(self, path: str | os.PathLike[str], suffixes: Collection[str]) -> None:
+        """The suffix "" stands for a folder."""
+        self._given = os.fspath(path)
+        self.suffix = "" if self._given.endswith(("/", os.sep)) else Path(path).suffix.lower()
+        self._path = Path(path).expanduser().resolve()  # a link stays, and what it points to is replaced
+        with self._reporting():
+            self._check_place(suffixes)
+
+    def keep_apart_from(self, inputs: Iterable[Path]) -> None:
+        places = [place for place in (self._path, *self._path.parents) if place.exists()]
+        for source in filter(os.path.exists, inputs):
+            for place in filter(source.samefile, places):
+                clash = "it is also an input" if place is self._path else f"it is inside the input {source}"
+                raise self._refusal(f"{clash}. Choose another path.")
+
+    @contextmanager
+    def drafting(self) -> Iterator[Path]:
+        """A path beside the target. What is written there takes the target's place, unless anything fails."""
+        with self._reporting(), TemporaryDirectory(prefix=".alsobought-", dir=self._path.parent) as scratch:
+            draft = Path(scratch, "new")
+            yield draft
+            if self._path.exists():
+                shutil.copymode(self._path, draft)
+            self._publish(draft)
+
+    def write_text(self, text: str) -> None:
+        with self.drafting() as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    def _publish(self, draft: Path) -> None:
+        draft.replace(self._path)
+
+    def _check_place(self, suffixes: Collection[str]) -> None:
+        if self.suffix not in suffixes or self._given in ("", "-") or "://" in self._given:
+            endings = " or ".join(", ".join(filter(None, suffixes)).rsplit(", ", 1))
+            folder = ", or has no suffix for a folder" if "" in suffixes else ""
+            raise self._refusal(f"give a local path that ends in {endings}{folder}.")
+        if not self._path.parent.is_dir():
+            raise self._refusal(f"there is no folder {self._path.parent}. Make it first.")
+        if not os.access(self._path.parent, os.W_OK):
+            raise self._refusal(f"the folder {self._path.parent} cannot be written to. Choose another.")
+        if self._path.exists() and not (self._path.is_file() if self.suffix else self._path.is_dir()):
+            kind = "a file" if self.suffix else "a folder, as a path with no suffix would be"
+            raise self._refusal(f"it exists, and is not {kind}. Choose another name.")
+
+    def _refusal(self, why: str) -> OutputError:
+        return OutputError(f"Cannot write {self._given}: {why}")
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OutputError:
+            raise
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else error
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            way_out = self.when_full if full else "Choose another place"
+            raise self._refusal(f"{cause}. {way_out}. What was there is unchanged.") from error
