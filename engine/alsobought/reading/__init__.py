@@ -69,10 +69,15 @@ def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace) -> Pur
     else:
         from alsobought.reading.gathering import gather
         from alsobought.reading.rules import to_purchases
+        from alsobought.reading.sieve import Sieve
 
         rows = gather(open_logs(files or source, reading, xp), reading, keep_times)
-        purchases = to_purchases(rows, keep_times)
+        purchases = to_purchases(Sieve(rows), keep_times)
+    return completed(purchases, source, reading)
 
+
+def completed(purchases: Purchases, source: Any, reading: Reading) -> Purchases:
+    """The purchases with their catalogue, and with the paths that they were read from."""
     if reading.catalogue is not None:
         from alsobought.reading.catalogues import add_catalogue
 

@@ -12,7 +12,6 @@ from alsobought.contract.sparse import to_host
 from alsobought.errors import InputError
 from alsobought.options.reading import GUEST_NUMBERS, NONE
 from alsobought.purchases import Newest, Purchases, Times
-from alsobought.reading.gathering import Rows
 from alsobought.reading.numbering import Numbered
 from alsobought.reading.pairs import (
     ITEM_BITS,
@@ -36,8 +35,8 @@ class _Kind(NamedTuple):
     times: Times | None
 
 
-def to_purchases(rows: Rows, keep_times: bool) -> Purchases:
-    sieve = Sieve(rows)
+def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
+    rows = sieve.rows
     chosen = [rows.ids["event"].numbers == kind for kind in sieve.kinds] or [sieve.kept]
     kinds = [_collect(sieve, rows_of_kind, keep_times) for rows_of_kind in chosen]
     _require_rows(sieve)

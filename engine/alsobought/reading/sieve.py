@@ -1,6 +1,7 @@
 """Which rows count. Every other row is counted under the first reason that leaves it out."""
 
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ logger = logging.getLogger("alsobought")
 
 
 class Sieve:
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, set_aside: Mapping[str, Array] = {}) -> None:
+        """`set_aside` has further reasons, which come first, with a boolean array of the rows for each."""
         self.rows, self.xp, self.reading = rows, rows.xp, rows.reading
         self.per = rows.reading.per or "customer"
         self.customers, self.items = rows.ids["basket" if self.per == "basket" else "user"], rows.ids["item"]
@@ -30,6 +32,8 @@ class Sieve:
         self.kinds: list[int] = []  # of event, if two are used: the number of the first and of the second
         self.moments: Array | None = None
 
+        for reason, unwanted in set_aside.items():
+            self.leave_out(reason, unwanted)
         self.leave_out("no item", self.items.numbers < 0)
         self.leave_out(f"no {self.per}", self.customers.numbers < 0)
         if missing := [id for id in (self.reading.missing or NONE).split(",") if id != NONE]:
