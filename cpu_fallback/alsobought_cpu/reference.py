@@ -28,7 +28,7 @@ class Reference:
         excluded = None if job.exclusions is None else _to_scipy(job.exclusions)
         updates = _with_values(left) @ np.diff(job.right.starts)
 
-        for part, progress in cut_by_cost(updates, UPDATES_PER_BLOCK):
+        for part, progress in cut_by_cost(updates, lambda _: UPDATES_PER_BLOCK):
             buyers = left[part]
             if job.windows is not None:
                 dots, support = windowed_product(buyers, job.right, job.windows)

@@ -19,6 +19,6 @@ FORCED = {
     "default": Tuning(),
     "all corner": SMALL._replace(corner_bytes=1e6, stripe_cost=0.0, scoring_cost=0.0, stretches=1024),
     "all scanned": SMALL._replace(scan_cost=0.0, band_cost=0.0, light_share=0.0),
-    "all revisited": SMALL._replace(band_cost=1e5, stretches=64),
+    "all streamed": SMALL._replace(band_cost=1e5, stretches=64),
     "always looks ahead": SMALL._replace(few_buyers=10**6, long_history=0),
 }

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -20,7 +20,7 @@ from alsobought_cpu.tuned.selecting import Lists, Shortlist
 from alsobought_cpu.tuned.tuning import Tuning
 from alsobought_cpu.tuned.weighted_rows import Sums, weighted_rows
 
-BLOCKS_PER_THREAD = 12  # at least, so that the threads finish together
+FINEST_CUT = 24  # the smallest block is this fraction of a thread's work
 QUEUED_PER_THREAD = 3  # at most, so that a slow reader does not make the table pile up
 
 
@@ -39,7 +39,12 @@ class Tuned:
             maker.make(rows[:0], 0)  # any compiling happens on this thread, where Ctrl-C reaches it
 
             costs = _row_costs(layout)[rows]
-            budget = min(self.tuning.block_cost, costs.sum() / (self.threads * BLOCKS_PER_THREAD))
+            smallest = costs.sum() / (self.threads * FINEST_CUT)
+
+            def budget(remaining: float) -> float:
+                """Blocks shrink toward the end, so that the threads finish together."""
+                return min(max(remaining / (2 * self.threads), smallest), self.tuning.block_cost)
+
             queued: deque[Future[Block]] = deque()
             for part, progress in cut_by_cost(costs, budget):
                 queued.append(pool.submit(maker.make, rows[part], progress))
@@ -52,11 +57,11 @@ class Tuned:
 
 
 def _in_parallel(
-    pool: ThreadPoolExecutor, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]
+    pool: ThreadPoolExecutor, function: Callable[..., Any], calls: list[tuple[Any, ...]]
 ) -> None:
-    own, *others = calls
-    futures = [pool.submit(function, *arguments) for arguments in others]
-    function(*own)
+    futures = [pool.submit(function, *arguments) for arguments in calls[1:]]
+    for arguments in calls[:1]:
+        function(*arguments)
     for future in futures:
         future.result()
 
@@ -73,7 +78,7 @@ class _BlockMaker(threading.local):
 
     def __init__(self, layout: Layout, counts_only: bool) -> None:
         self.layout = layout
-        self.kernel: Callable[..., int] = counted_rows if counts_only else weighted_rows
+        self.kernel: Callable[..., None] = counted_rows if counts_only else weighted_rows
         self.sums = (Counters if counts_only else Sums).for_layout(layout)
 
         def scratch(*dtypes: type) -> list[Array]:
@@ -87,7 +92,8 @@ class _BlockMaker(threading.local):
         room = np.minimum(layout.buyers.updates[rows], layout.k).sum()
         entries = np.empty((3, room + layout.tuning.sort_leaf), np.int32)
         lists = Lists(np.empty(len(rows), np.int32), *entries)
-        written = self.kernel(layout, rows, self.sums, self.pairs, self.shortlist, lists)
+        self.kernel(layout, rows, self.sums, self.pairs, self.shortlist, lists)
+        written = lists.lengths.sum()
         neighbours, bits, support = (
             entries[:, :written].copy() if 2 * written < room else entries[:, :written]
         )

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import overload, register_jitable
 
 from alsobought.contract import Array, Form, arithmetic, forms
@@ -19,37 +21,42 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INLINED = {"forceinline": True, **OPTIONS}
+
+# Casts for use in kernels. An unsigned index spares the test for a negative one, but must not meet a signed
+# number in a sum, which Numba would make a float.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uintp)
 
 _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(forms.__file__), Path(arithmetic.__file__)]
 _SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first set up its whole compiler, which takes longer than most small builds do."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk where possible."""
     # Numba names the cache after the function and watches its file alone, so the name covers the others.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=True, **OPTIONS)(function))
-    except RuntimeError:  # no folder can be written
-        return cast(Function, numba.njit(nogil=True, **OPTIONS)(function))
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # raised where no folder can be written
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, into each of them."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_INLINED)(function))
 
 
 def score(form: Form, d: float, row: Array, a: float, b: float) -> Array:
     """`form.score`, in a shape that Numba can compile: it picks the method by the type of the tuple."""
     return form.score(d, row, a, b)
-
-
-_INLINED = {"forceinline": True, **OPTIONS}
-
-
-@overload(score, jit_options=_INLINED, strict=False)
-def _score(form: Any, d: Any, row: Any, a: Any, b: Any) -> Any:
-    return form.instance_class.score
 
 
 def _scalar_where(condition: bool, then: float, otherwise: float) -> float:
@@ -63,7 +70,8 @@ def _scalar_frexp(x: float) -> tuple[float, float]:
     return mantissa, float(np.int32((bits >> 52) - 1022))
 
 
-def _teach_numba_the_arithmetic() -> None:
+def _teach_numba_the_forms() -> None:
+    overload(score, jit_options=_INLINED, strict=False)(lambda form, *types: form.instance_class.score)
     scalar_versions: dict[Any, Any] = {arithmetic.where: _scalar_where, arithmetic.frexp: _scalar_frexp}
     for function, scalar in scalar_versions.items():
         overload(function, jit_options=_INLINED, strict=False)(lambda *types, scalar=scalar: scalar)
@@ -88,5 +96,5 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
-_teach_numba_the_arithmetic()
+_teach_numba_the_forms()
 event.register("numba:compile", _CompileNotice())

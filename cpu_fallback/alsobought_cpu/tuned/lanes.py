@@ -1,7 +1,7 @@
 """Vectors of unsigned integers for kernels, and a few instructions that Numba has no word for.
 
 All of it is LLVM's portable IR, which becomes AVX-512, AVX2, SSE or NEON as the processor allows. Lanes
-take `+ - & | ^ << >=`, `min` and `max`; a scalar on the right is broadcast, and narrower lanes there are
+take `+ - & | ^ << == >=`, `min` and `max`; a scalar on the right is broadcast, and narrower lanes there are
 widened. Nothing checks bounds, so each array that is read this way ends in `PADDING` spare elements.
 """
 
@@ -184,4 +184,5 @@ _define_operator(operator.and_, ir.IRBuilder.and_)
 _define_operator(operator.or_, ir.IRBuilder.or_)
 _define_operator(operator.xor, ir.IRBuilder.xor)
 _define_operator(operator.lshift, ir.IRBuilder.shl)
+_define_operator(operator.eq, lambda b, x, y: b.icmp_unsigned("==", x, y), bits=1)
 _define_operator(operator.ge, lambda b, x, y: b.icmp_unsigned(">=", x, y), bits=1)

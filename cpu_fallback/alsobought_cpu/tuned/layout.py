@@ -8,8 +8,8 @@ from alsobought.contract import Array, Form, Job, Windows
 from alsobought_cpu.tuned.columns import Bands, Columns, arrange_columns
 from alsobought_cpu.tuned.compiling import step
 from alsobought_cpu.tuned.operands import Buyers, Histories, InParallel, lay_out
-from alsobought_cpu.tuned.scoring import Row
-from alsobought_cpu.tuned.selecting import Lists, Shortlist, trim, write_list
+from alsobought_cpu.tuned.scoring import Pairs, Row
+from alsobought_cpu.tuned.selecting import Lists, Shortlist, enough_for, trim, write_list
 from alsobought_cpu.tuned.tuning import Tuning
 
 
@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     exclusions: Array  # int32
     k: int
     min_support: int
+    light_updates: Array  # int64, by a counter's bytes: the most that a light row has
     tuning: Tuning
 
     @classmethod
@@ -34,6 +35,7 @@ class Layout(NamedTuple):
         columns, bands = arrange_columns(job, float(updates), tuning)
         histories, buyers = lay_out(job, columns, tuning, threads, in_parallel)
         excluded, nothing = job.exclusions, np.zeros(0, np.int32)
+        scan_costs = np.arange(5) * columns.tail * tuning.scan_cost + len(bands.edges) * tuning.band_cost
         return cls(
             columns=columns,
             bands=bands,
@@ -47,26 +49,31 @@ class Layout(NamedTuple):
             exclusions=nothing if excluded is None else excluded.indices,
             k=job.k,
             min_support=job.min_support,
+            light_updates=np.minimum(scan_costs, 2**15).astype(np.int64),  # running counts have 16 bits
             tuning=tuning,
         )
 
 
 @step
-def row_of(layout: Layout, number: int) -> Row:
-    group = layout.row_groups[number] if len(layout.row_groups) else 0
-    return Row(layout.form, layout.row_terms[number], group, layout.k, layout.min_support)
+def start_row(layout: Layout, number: int, pairs: Pairs, shortlist: Shortlist) -> Row:
+    return Row(
+        layout.buyers.starts[number],
+        layout.buyers.starts[number + 1],
+        layout.exclusions[layout.exclusion_starts[number] : layout.exclusion_starts[number + 1]],
+        layout.form,
+        layout.row_terms[number],
+        layout.row_groups[number] if len(layout.row_groups) else 0,
+        layout.k,
+        layout.min_support,
+        layout.columns,
+        pairs,
+        shortlist,
+    )
 
 
 @step
-def excluded_from(layout: Layout, number: int) -> tuple[int, int]:
-    return layout.exclusion_starts[number], layout.exclusion_starts[number + 1]
-
-
-@step
-def finish_row(layout: Layout, shortlist: Shortlist, held: int, lists: Lists, nth: int, written: int) -> int:
-    """Write the list of the block's nth row after the `written` entries before it, and return its length."""
-    if held > layout.k + 24 + (layout.k >> 2):
-        held, _ = trim(shortlist, held, layout.k)
-    length = write_list(shortlist, held, layout.k, layout.tuning.sort_leaf, lists, written)
-    lists.lengths[nth] = length
-    return length
+def finish_row(layout: Layout, row: Row, held: int, lists: Lists, written: int) -> int:
+    """Write the row's list after the `written` entries before it, and return its length."""
+    if held > enough_for(row.k):
+        held, _ = trim(row.shortlist, held, row.k)
+    return write_list(row.shortlist, held, row.k, layout.tuning.sort_leaf, lists, written)

@@ -1,6 +1,6 @@
 """The two operands, laid out so that a row reaches each buyer's history with one cache miss."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,14 +8,16 @@ import numpy as np
 
 from alsobought.contract import Array, Job, Sparse
 from alsobought_cpu.tuned.columns import Columns
-from alsobought_cpu.tuned.compiling import kernel
+from alsobought_cpu.tuned.compiling import kernel, signed, step, unsigned
 from alsobought_cpu.tuned.lanes import PADDING, prefetch
 from alsobought_cpu.tuned.tuning import Tuning
+from alsobought_cpu.tuned.windows import stamps
 
 LINE = 16  # words in a cache line
 SCATTER_AHEAD = 24  # purchases between asking for a cache line and writing to it
 
-InParallel = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], None]
+Share = tuple[int, int]  # the customers, from and to, that one thread lays out
+InParallel = Callable[[Callable[..., Any], list[tuple[Any, ...]]], None]
 
 
 class Histories(NamedTuple):
@@ -27,7 +29,7 @@ class Histories(NamedTuple):
     records: Array  # uint32
     corner_words: int
     sorted_above: int  # a tail longer than this is in ascending order
-    payload: Array | None  # beside each position, its weight or, with windows, the number of its entry
+    payload: Array  # beside each position, its weight or, with windows, its stamp; None for counts
 
 
 class Buyers(NamedTuple):
@@ -35,30 +37,58 @@ class Buyers(NamedTuple):
 
     starts: Array  # int64[rows + 1]
     records: Array  # uint32 or int64: where each buyer's record begins
-    payload: Array | None  # as for histories
+    payload: Array  # as for histories
     updates: Array  # int64[rows]: the summed lengths of the row's histories
+
+
+class _Entries(NamedTuple):
+    """An operand as the kernels take it."""
+
+    starts: Array
+    indices: Array
 
 
 def lay_out(
     job: Job, columns: Columns, tuning: Tuning, threads: int, in_parallel: InParallel
 ) -> tuple[Histories, Buyers]:
+    left, right = (_Entries(_frozen(side.starts), _frozen(side.indices)) for side in (job.left, job.right))
+    mine, theirs = map(_frozen, _payloads(job))
     # Each thread of the transpose needs a cursor for every row, which must not outweigh the purchases.
-    worthwhile = len(job.left.indices) // max(tuning.thread_share, job.left.width)
-    shares = _equal_shares(job.left.starts, max(1, min(threads, worthwhile)))
-    histories, offsets = _histories(job, columns, tuning, shares, in_parallel)
-    return histories, _buyers(job, offsets, shares, in_parallel)
+    worthwhile = len(left.indices) // max(tuning.thread_share, job.left.width)
+    shares = _equal_shares(left.starts, max(1, min(threads, worthwhile)))
+
+    offsets = _record_offsets(right, columns, shares, in_parallel)
+    histories = _empty_histories(job, columns, tuning, offsets[-1], theirs)
+    starts = np.zeros(job.left.width + 1, np.int64)
+    np.cumsum(job.left.column_counts, out=starts[1:])
+    cursors = _cursors(left, starts, shares, in_parallel)
+    records = np.zeros(starts[-1] + PADDING, np.uint32 if offsets[-1] < 2**32 else np.int64)
+    payload = _beside(records, mine)
+
+    whole = left, mine, right, theirs, columns, offsets, histories, records, payload
+    in_parallel(_fill, [(*whole, *own) for own in zip(shares, cursors, strict=True)])
+    for start in offsets[:-1][np.diff(right.starts) > histories.sorted_above].tolist():
+        histories.records[start + 1 : start + 1 + int(histories.records[start])].sort()
+    return histories, Buyers(starts, records, payload, np.add.reduce(cursors[:, :, 1]))
 
 
-def _equal_shares(starts: Array, count: int) -> list[tuple[int, int]]:
+def _equal_shares(starts: Array, count: int) -> list[Share]:
     inner = starts.searchsorted(np.arange(1, count) * starts[-1] // count).tolist()
     return list(pairwise([0, *inner, len(starts) - 1]))
 
 
-def _payload(job: Job, operand: Sparse) -> Array | None:
+def _payloads(job: Job) -> tuple[Array | None, Array | None]:
+    """What travels beside the entries of `left` and of `right`."""
     if job.counts_only:
-        return None
-    if job.windows is not None:
-        return np.arange(len(operand.indices))
+        return None, None
+    if (windows := job.windows) is not None:
+        mine = stamps(windows.left_starts, windows.left_times)
+        same = windows.left_times is windows.right_times and windows.left_starts is windows.right_starts
+        return mine, mine if same else stamps(windows.right_starts, windows.right_times)
+    return _weights(job.left), _weights(job.right)
+
+
+def _weights(operand: Sparse) -> Array:
     return np.ones(len(operand.indices), np.int32) if operand.values is None else operand.values
 
 
@@ -70,130 +100,101 @@ def _frozen(array: Array | None) -> Array | None:
     return array
 
 
-def _histories(
-    job: Job, columns: Columns, tuning: Tuning, shares: list[tuple[int, int]], in_parallel: InParallel
-) -> tuple[Histories, Array]:
-    right, words = job.right, columns.corner_words
-    matrix = _frozen(right.starts), _frozen(right.indices)
-    if words:
-        sizes = np.empty(right.height, np.int64)
-        in_parallel(_measure_records, [(*matrix, columns, words, *share, sizes) for share in shares])
-        offsets = np.cumsum(np.concatenate([[words + LINE], sizes]))
-    else:
-        offsets = right.starts + np.arange(1, right.height + 2)
+def _beside(records: Array, given: Array | None) -> Array | None:
+    return None if given is None else np.empty(len(records), given.dtype)
 
-    unaligned = np.zeros(offsets[-1] + PADDING + LINE, np.uint32)
+
+def _record_offsets(right: _Entries, columns: Columns, shares: list[Share], in_parallel: InParallel) -> Array:
+    """Where each customer's record begins, and last where they end."""
+    if not (words := columns.corner_words):
+        return right.starts + np.arange(1, len(right.starts) + 1)
+    sizes = np.full(len(right.starts), words + LINE)
+    in_parallel(_measure_records, [(right, columns, words, share, sizes[1:]) for share in shares])
+    return sizes.cumsum()
+
+
+def _empty_histories(job: Job, columns: Columns, tuning: Tuning, size: int, given: Array | None) -> Histories:
+    unaligned = np.zeros(size + PADDING + LINE, np.uint32)
     records = unaligned[-(unaligned.ctypes.data // 4) % LINE :]
-    given = _payload(job, right)
-    payload = None if given is None else np.empty(len(records), given.dtype)
-    arguments = *matrix, _frozen(given), columns, words, offsets, records, payload
-    in_parallel(_write_records, [(*arguments, *share) for share in shares])
-
-    # Only counts without a corner or a minimum support can stop early.
-    sorted_above = right.width
-    if job.counts_only and job.min_support == 1 and job.groups is None and columns.ranked and not words:
-        sorted_above = tuning.long_history
-        for start in offsets[:-1][np.diff(right.starts) > sorted_above].tolist():
-            records[start + 1 : start + 1 + int(records[start])].sort()
-    return Histories(records, words, sorted_above, payload), offsets
+    plain_counts = job.counts_only and job.min_support == 1 and job.groups is None
+    can_stop_early = plain_counts and columns.ranked and not columns.corner_words
+    sorted_above = tuning.long_history if can_stop_early else job.right.width
+    return Histories(records, columns.corner_words, sorted_above, _beside(records, given))
 
 
-def _buyers(job: Job, offsets: Array, shares: list[tuple[int, int]], in_parallel: InParallel) -> Buyers:
-    left = job.left
-    matrix = _frozen(left.starts), _frozen(left.indices)
-    tallies = np.zeros((len(shares), left.width, 2), np.int64)
-    in_parallel(
-        _tally, [(*matrix, _frozen(job.right.starts), *work) for work in zip(shares, tallies, strict=True)]
-    )
-
-    starts = np.zeros(left.width + 1, np.int64)
-    np.cumsum(left.column_counts, out=starts[1:])
-    cursors = [starts[:-1].copy()]
-    for tally in tallies[:-1]:
-        cursors.append(cursors[-1] + tally[:, 0])
-
-    records = np.zeros(starts[-1] + PADDING, np.uint32 if offsets[-1] < 2**32 else np.int64)
-    given = _payload(job, left)
-    payload = None if given is None else np.empty(len(records), given.dtype)
-    arguments = *matrix, _frozen(given), offsets, records, payload
-    in_parallel(_scatter, [(*arguments, *work) for work in zip(shares, cursors, strict=True)])
-    return Buyers(starts, records, payload, sum(tally[:, 1] for tally in tallies))
+def _cursors(left: _Entries, starts: Array, shares: list[Share], in_parallel: InParallel) -> Array:
+    """int64[shares, rows, 2]: where a share writes a row's next buyer, and the updates that it has seen."""
+    cursors = np.zeros((len(shares), len(starts) - 1, 2), np.int64)
+    # A share starts where the one before it ends.
+    in_parallel(_tally, [(left, share, cursors[nth + 1]) for nth, share in enumerate(shares[:-1])])
+    cursors[0, :, 0] = starts[:-1]
+    for earlier, later in pairwise(cursors):
+        later += earlier
+    return cursors
 
 
 @kernel
-def _measure_records(
-    starts: Array, indices: Array, columns: Columns, words: int, first: int, last: int, sizes: Array
-) -> None:
+def _measure_records(right: _Entries, columns: Columns, words: int, share: Share, sizes: Array) -> None:
     """Records that have bits take whole cache lines."""
-    for customer in range(first, last):
+    for customer in range(*share):
         length = 0
-        for column in indices[starts[customer] : starts[customer + 1]]:
-            length += columns.position[np.uint32(column)] < columns.tail
+        for column in right.indices[right.starts[customer] : right.starts[customer + 1]]:
+            length += columns.position[unsigned(column)] < columns.tail
         sizes[customer] = words + (length // LINE + 1) * LINE
 
 
 @kernel
-def _write_records(
-    starts: Array,
-    indices: Array,
-    given: Array | None,
+def _tally(left: _Entries, share: Share, cursors: Array) -> None:
+    for row in left.indices[left.starts[share[0]] : left.starts[share[1]]]:
+        cursors[unsigned(row), 0] += 1
+
+
+@kernel
+def _fill(
+    left: _Entries,
+    mine: Array | None,
+    right: _Entries,
+    theirs: Array | None,
     columns: Columns,
-    words: int,
     offsets: Array,
-    records: Array,
+    histories: Histories,
+    buyers: Array,
     payload: Array,
-    first: int,
-    last: int,
-) -> None:
-    for customer in range(first, last):
-        header = offsets[customer] + words
-        length = 0
-        for entry in range(starts[customer], starts[customer + 1]):
-            position = np.int64(columns.position[np.uint32(indices[np.uintp(entry)])])
-            in_tail = position < columns.tail
-            # What is not in the tail is written to the header, which spares a branch.
-            length += in_tail
-            slot = np.uintp(header + length * in_tail)
-            records[slot] = position
-            if given is not None:
-                payload[slot] = given[np.uintp(entry)]
-            if words:
-                in_corner = (position < columns.end) & (not in_tail)
-                bit = (position - columns.tail) * in_corner
-                records[np.uintp(offsets[customer] + (bit >> 5))] |= in_corner << (bit & 31)
-        records[header] = length
-
-
-@kernel
-def _tally(
-    starts: Array, indices: Array, history_starts: Array, share: tuple[int, int], tally: Array
-) -> None:
-    """Each row's buyers among these customers, and the summed lengths of their histories."""
-    for customer in range(*share):
-        length = history_starts[customer + 1] - history_starts[customer]
-        for row in indices[starts[customer] : starts[customer + 1]]:
-            tally[np.uint32(row), 0] += 1
-            tally[np.uint32(row), 1] += length
-
-
-@kernel
-def _scatter(
-    starts: Array,
-    indices: Array,
-    given: Array | None,
-    offsets: Array,
-    records: Array,
-    payload: Array,
-    share: tuple[int, int],
+    share: Share,
     cursors: Array,
 ) -> None:
+    """Write each customer's record, and enter the customer among the buyers of their rows."""
     for customer in range(*share):
-        for entry in range(starts[customer], starts[customer + 1]):
-            later = np.uintp(min(entry + SCATTER_AHEAD, len(indices) - 1))
-            prefetch(records, cursors[np.uint32(indices[later])])
-            row = np.uint32(indices[np.uintp(entry)])
-            slot = np.uintp(cursors[row])
-            cursors[row] += 1
-            records[slot] = offsets[customer]
-            if given is not None:
-                payload[slot] = given[np.uintp(entry)]
+        _write_record(right, theirs, customer, columns, histories, offsets[customer])
+        length = right.starts[customer + 1] - right.starts[customer]
+        for entry in range(left.starts[customer], left.starts[customer + 1]):
+            later = left.indices[unsigned(min(entry + SCATTER_AHEAD, len(left.indices) - 1))]
+            prefetch(buyers, cursors[unsigned(later), 0])
+            row = unsigned(left.indices[unsigned(entry)])
+            slot = unsigned(cursors[row, 0])
+            cursors[row, 0] += 1
+            cursors[row, 1] += length
+            buyers[slot] = offsets[customer]
+            if mine is not None:
+                payload[slot] = mine[unsigned(entry)]
+
+
+@step
+def _write_record(
+    right: _Entries, given: Array | None, customer: int, columns: Columns, histories: Histories, start: int
+) -> None:
+    records, header, length = histories.records, start + histories.corner_words, 0
+    for entry in range(right.starts[customer], right.starts[customer + 1]):
+        position = signed(columns.position[unsigned(right.indices[unsigned(entry)])])
+        in_tail = position < columns.tail
+        # What is not in the tail is written to the header, which spares a branch.
+        length += in_tail
+        slot = unsigned(header + length * in_tail)
+        records[slot] = position
+        if given is not None:
+            histories.payload[slot] = given[unsigned(entry)]
+        if histories.corner_words:
+            in_corner = (position < columns.end) & (not in_tail)
+            bit = (position - columns.tail) * in_corner
+            records[unsigned(start + (bit >> 5))] |= in_corner << (bit & 31)
+    records[header] = length

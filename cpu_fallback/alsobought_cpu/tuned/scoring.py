@@ -6,19 +6,9 @@ import numpy as np
 
 from alsobought.contract import SMALLEST_SCORE, Array, Form
 from alsobought_cpu.tuned.columns import RUN, Columns
-from alsobought_cpu.tuned.compiling import score, step
+from alsobought_cpu.tuned.compiling import score, signed, step, unsigned
 from alsobought_cpu.tuned.lanes import load, store, zeros
 from alsobought_cpu.tuned.selecting import LOWEST_KEY, Shortlist, key_of, pick, threshold
-
-
-class Row(NamedTuple):
-    """What it takes to score one row's pairs."""
-
-    form: Form
-    terms: Array
-    group: int
-    k: int
-    min_support: int
 
 
 class Pairs(NamedTuple):
@@ -33,11 +23,27 @@ class Pairs(NamedTuple):
     masks: Array  # int64
 
 
+class Row(NamedTuple):
+    """The row whose list is being made, and the scratch in which that happens."""
+
+    first: int  # its buyers are `Buyers.records[first:last]`
+    last: int
+    excluded: Array  # int32: the columns that it never lists
+    form: Form
+    terms: Array
+    group: int
+    k: int
+    min_support: int
+    columns: Columns
+    pairs: Pairs
+    shortlist: Shortlist
+
+
 @step
 def score_bits(row: Row, d: float, a: float, b: float) -> int:
     """The bits of the float32 score, which are in the same order as scores are; 0 if it is not listed."""
     exact = score(row.form, np.float64(d), row.terms, a, b)
-    return np.float32(exact).view(np.int32) if exact >= SMALLEST_SCORE else np.int32(0)
+    return signed(np.float32(exact if exact >= SMALLEST_SCORE else 0.0).view(np.int32))
 
 
 @step
@@ -51,18 +57,9 @@ def score_many(
 
 
 @step
-def admit_listed(
-    row: Row,
-    columns: Columns,
-    pairs: Pairs,
-    dots: Array,
-    count: int,
-    shortlist: Shortlist,
-    held: int,
-    floor: int,
-) -> int:
-    """Score the first `count` pairs, and shortlist those that reach the floor. Returns the number now held."""
-    positions = pairs.positions
+def admit_listed(row: Row, dots: Array, count: int, held: int, floor: int) -> int:
+    """Score the first `count` pairs, shortlist those that reach the floor, and return the number held."""
+    columns, pairs, shortlist, positions = row.columns, row.pairs, row.shortlist, row.pairs.positions
     for pair in range(count):
         position = positions[pair]
         if len(columns.groups) and columns.groups[position] == row.group:
@@ -72,16 +69,15 @@ def admit_listed(
     score_many(row, count, dots, 1.0, pairs.support, pairs.a, pairs.b, pairs.score_bits)
     for pair in range(count):
         key = key_of(pairs.score_bits[pair], positions[pair])
-        shortlist.keys[np.uintp(held)], shortlist.support[np.uintp(held)] = key, pairs.support[pair]
+        shortlist.keys[unsigned(held)], shortlist.support[unsigned(held)] = key, pairs.support[pair]
         held += key >= floor
     return held
 
 
 @step
-def admit_dense(
-    row: Row, columns: Columns, pairs: Pairs, dots: Array, shortlist: Shortlist
-) -> tuple[int, int]:
+def admit_dense(row: Row, dots: Array) -> tuple[int, int]:
     """Start the shortlist from the sums of all the columns of `dense_terms`. Returns its length and floor."""
+    columns, pairs, shortlist = row.columns, row.pairs, row.shortlist
     count, bits = columns.dense_terms.shape[1] - RUN, pairs.score_bits
     first = columns.end - count
     if len(columns.groups):
@@ -94,7 +90,7 @@ def admit_dense(
     held = pick(bits, 0, count, lowest, pairs.masks, pairs.positions)
     for nth in range(held):
         pair = pairs.positions[nth]
-        shortlist.keys[nth] = key_of(bits[pair], columns.described[np.uintp(first + pair), 0])
+        shortlist.keys[nth] = key_of(bits[pair], columns.described[unsigned(first + pair), 0])
         shortlist.support[nth] = pairs.support[pair]
     return held, lowest * LOWEST_KEY
 

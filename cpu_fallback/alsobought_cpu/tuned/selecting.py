@@ -5,11 +5,9 @@ A pair's key is its score's bits above the complement of its column, so a larger
 
 from typing import NamedTuple
 
-import numpy as np
-
 from alsobought.contract import Array
 from alsobought_cpu.tuned.columns import RUN
-from alsobought_cpu.tuned.compiling import step
+from alsobought_cpu.tuned.compiling import signed, step, unsigned
 from alsobought_cpu.tuned.lanes import bit_mask, count_bits, greatest, least, load, lowest_bit, store, zeros
 
 LOWEST_KEY = 1 << 32  # below the key of any score above zero
@@ -37,17 +35,23 @@ class Lists(NamedTuple):
 
 @step
 def key_of(score_bits: int, column: int) -> int:
-    return np.int64(score_bits) << 32 | 0xFFFFFFFF - column
+    return signed(score_bits) << 32 | 0xFFFFFFFF - column
+
+
+@step
+def enough_for(wanted: int) -> int:
+    """Up to this many pairs, sorting the spare ones is cheaper than another pass to drop them."""
+    return wanted + 12 + (wanted >> 3)
 
 
 @step
 def threshold(values: Array, count: int, wanted: int) -> int:
-    """A value that `wanted` of `values[:count]` reach, and few more unless they tie; 0 if there is none above.
+    """A value that `wanted` of `values[:count]` reach, and few more unless they tie, or else 0.
 
     A bisection, in which each probe also moves its end of the range on to the nearest value.
     """
     store(values, count, zeros(8, PROBED))
-    low, high = 0, np.iinfo(values.dtype).max
+    low, high = 0, (1 << 8 * values.itemsize - 1) - 1
     while low < high:
         middle = high - (high - low >> 1)
         reached = 0
@@ -62,27 +66,36 @@ def threshold(values: Array, count: int, wanted: int) -> int:
             high = middle + greatest(nearest_below)
         else:
             low = middle + least(nearest_above)
-            if reached <= wanted + 4 + (wanted >> 3):
+            if reached <= (wanted + enough_for(wanted)) // 2:
                 break
     return low
 
 
 @step
 def pick(values: Array, start: int, stop: int, lowest: int, masks: Array, picked: Array) -> int:
-    """List where `values[start:stop]` reach `lowest`, in any order. The last run of values must end in zeros."""
+    """List where `values[start:stop]` reach `lowest`, in any order. Zeros must fill the last run."""
     found = 0
     for run in range(start, stop, RUN):
-        mask = bit_mask(load(values, run, RUN) >= lowest)
-        masks[np.uintp(found)], picked[np.uintp(found)] = mask, run
-        found += mask != 0
+        found = enqueue(bit_mask(load(values, run, RUN) >= lowest), run, masks, picked, found)
+    return spell_out(masks, picked, found)
+
+
+@step
+def enqueue(mask: int, run: int, masks: Array, picked: Array, found: int) -> int:
+    """Note which values of a run were chosen, unless none was. Returns the new length of the queue."""
+    masks[unsigned(found)], picked[unsigned(found)] = mask, run
+    return found + (mask != 0)
+
+
+@step
+def spell_out(masks: Array, picked: Array, found: int) -> int:
+    """Turn the queue into the index of every chosen value, and return their number."""
     # Each mask gives up one bit, and joins the end of the queue if it has more.
     done = 0
     while done < found:
-        mask, run = masks[np.uintp(done)], picked[np.uintp(done)]
-        picked[np.uintp(done)] = run + lowest_bit(mask)
-        mask &= mask - 1
-        masks[np.uintp(found)], picked[np.uintp(found)] = mask, run
-        found += mask != 0
+        mask, run = masks[unsigned(done)], picked[unsigned(done)]
+        picked[unsigned(done)] = run + lowest_bit(mask)
+        found = enqueue(mask & mask - 1, run, masks, picked, found)
         done += 1
     return found
 
@@ -95,7 +108,7 @@ def trim(shortlist: Shortlist, held: int, k: int) -> tuple[int, int]:
     kept = 0
     for pair in range(held):
         key = keys[pair]
-        keys[np.uintp(kept)], support[np.uintp(kept)] = key, support[pair]
+        keys[unsigned(kept)], support[unsigned(kept)] = key, support[pair]
         kept += key >= floor
     return kept, floor
 
@@ -125,7 +138,7 @@ def _partition(shortlist: Shortlist, start: int, stop: int) -> int:
     a, b, c = keys[start + (third >> 1)], keys[start + third + (third >> 1)], keys[stop - 1 - (third >> 1)]
     pivot = max(min(a, b), min(max(a, b), c))
     for pair in range(start, stop):
-        here, front = np.uintp(pair), np.uintp(start)
+        here, front = unsigned(pair), unsigned(start)
         start += keys[here] > pivot
         keys[here], keys[front] = keys[front], keys[here]
         support[here], support[front] = support[front], support[here]
@@ -142,7 +155,7 @@ def _write_by_rank(shortlist: Shortlist, start: int, stop: int, lists: Lists, wr
             reached = reached + (these >= key)
         store(shortlist.ranks, first, reached)
     for pair in range(len(keys)):
-        slot = np.uintp(written + stop - shortlist.ranks[pair])
+        slot = unsigned(written + stop - shortlist.ranks[pair])
         lists.neighbours[slot] = ~keys[pair]
         lists.score_bits[slot] = keys[pair] >> 32
         lists.support[slot] = support[pair]

@@ -9,8 +9,10 @@ class Tuning(NamedTuple):
     scoring_cost: float = 0.8  # scoring one column of the corner
     visit_cost: float = 15.0  # finding a buyer's history
     entry_cost: float = 25.0  # choosing, sorting and writing one neighbour
-    scan_cost: float = 1 / 80  # scanning a byte of counters, against revisiting a counter that was updated
-    band_cost: float = 15.0  # working out what count a band needs, likewise
+
+    # What harvesting a heavy row costs, in the updates of a light one that are harvested in that time.
+    scan_cost: float = 1 / 60  # a byte of counters
+    band_cost: float = 80.0  # a band
 
     light_share: float = 0.5  # with weights, a row with fewer updates than this for each column is light
     stretches: int = 1024  # of columns with one bound: tighter ceilings against a table that leaves the cache
@@ -19,6 +21,6 @@ class Tuning(NamedTuple):
     few_buyers: int = 16  # rows with more gain too little by stopping early to look for the place
     band_growth: float = 1.3  # popularity's range within a band: tighter bounds against more of them
     first_band: int = 1024  # bands also end at this position and its doubles, to cut through ties
-    sort_leaf: int = 64  # keys ranked all against all; more are partitioned first
+    sort_leaf: int = 96  # keys ranked all against all; more are partitioned first
     block_cost: float = 2e8  # a block's work: less overhead against prompter progress and Ctrl-C
     thread_share: int = 100_000  # purchases that are worth waking another thread for

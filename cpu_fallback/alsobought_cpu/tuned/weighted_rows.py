@@ -9,7 +9,7 @@ from alsobought_cpu.tuned.columns import RUN
 from alsobought_cpu.tuned.compiling import kernel, step
 from alsobought_cpu.tuned.counting import add_to_cells, merge_repeats, stream_parts
 from alsobought_cpu.tuned.lanes import PADDING, store, zeros
-from alsobought_cpu.tuned.layout import Layout, excluded_from, finish_row, row_of
+from alsobought_cpu.tuned.layout import Layout, finish_row, start_row
 from alsobought_cpu.tuned.scoring import Pairs, Row, admit_dense, admit_listed, reached_by_k, score_many
 from alsobought_cpu.tuned.selecting import LOWEST_KEY, Lists, Shortlist, pick, trim
 
@@ -37,39 +37,39 @@ class Sums(NamedTuple):
 @kernel
 def weighted_rows(
     layout: Layout, rows: Array, sums: Sums, pairs: Pairs, shortlist: Shortlist, lists: Lists
-) -> int:
-    buyers, written = layout.buyers, 0
+) -> None:
+    written = 0
     for nth, number in enumerate(rows):
-        row, held = row_of(layout, number), 0
-        if buyers.starts[number + 1] - buyers.starts[number] >= row.min_support:
-            if buyers.updates[number] < layout.columns.end * layout.tuning.light_share:
-                held = _light(layout, number, row, sums, pairs, shortlist)
-            else:
-                held = _heavy(layout, number, row, sums, pairs, shortlist)
-        written += finish_row(layout, shortlist, held, lists, nth, written)
-    return written
+        row, held = start_row(layout, number, pairs, shortlist), 0
+        if row.last - row.first >= row.min_support:
+            light = layout.buyers.updates[number] < layout.columns.end * layout.tuning.light_share
+            held = _light(layout, row, sums) if light else _heavy(layout, row, sums)
+        lists.lengths[nth] = finish_row(layout, row, held, lists, written)
+        written += lists.lengths[nth]
 
 
 @step
-def _heavy(layout: Layout, number: int, row: Row, sums: Sums, pairs: Pairs, shortlist: Shortlist) -> int:
+def _heavy(layout: Layout, row: Row, sums: Sums) -> int:
     """Sum into a cell for every column, and score them all."""
-    columns, cells = layout.columns, sums.cells
-    add_to_cells(layout.histories, layout.buyers, number, layout.windows, cells)
-    for column in layout.exclusions[slice(*excluded_from(layout, number))]:
+    columns, pairs, cells = row.columns, row.pairs, sums.cells
+    add_to_cells(layout.histories, layout.buyers, row.first, row.last, layout.windows, cells)
+    for column in row.excluded:
         cells[2 * columns.position[column]] = 0
     for position in range(columns.end):
         sums.dots[position], pairs.support[position] = cells[2 * position], cells[2 * position + 1]
         cells[2 * position] = cells[2 * position + 1] = 0
-    return admit_dense(row, columns, pairs, sums.dots, shortlist)[0]
+    return admit_dense(row, sums.dots)[0]
 
 
 @step
-def _light(layout: Layout, number: int, row: Row, sums: Sums, pairs: Pairs, shortlist: Shortlist) -> int:
+def _light(layout: Layout, row: Row, sums: Sums) -> int:
     """Score the k pairs with the highest ceilings, and then only those whose ceiling reaches that floor."""
-    columns, stream = layout.columns, sums.stream
-    count = stream_parts(layout.histories, layout.buyers, number, layout.windows, stream, sums.parts)
+    columns, pairs, stream = row.columns, row.pairs, sums.stream
+    count = stream_parts(
+        layout.histories, layout.buyers, row.first, row.last, layout.windows, stream, sums.parts
+    )
     merge_repeats(stream, sums.parts, count, sums.owners, sums.dots, sums.support)
-    for column in layout.exclusions[slice(*excluded_from(layout, number))]:
+    for column in row.excluded:
         owner = sums.owners[columns.position[column]]
         if stream[owner] == columns.position[column]:
             sums.dots[owner] = 0
@@ -90,8 +90,8 @@ def _light(layout: Layout, number: int, row: Row, sums: Sums, pairs: Pairs, shor
             update = pairs.positions[pair]
             pairs.positions[pair], pairs.support[pair] = stream[update], sums.support[update]
             sums.parts[pair], sums.ceilings[update] = sums.dots[update], 0
-        held = admit_listed(row, columns, pairs, sums.parts, picked, shortlist, held, floor)
+        held = admit_listed(row, sums.parts, picked, held, floor)
         if lowest <= floor >> 32:
             return held
-        held, floor = trim(shortlist, held, row.k)
+        held, floor = trim(row.shortlist, held, row.k)
         lowest = floor >> 32

@@ -28,7 +28,7 @@ class Windows(NamedTuple):
     """
 
     left_starts: Array  # int64[entries + 1]
-    left_times: Array  # int64, ascending within an entry, at least one for each
+    left_times: Array  # int64 within +-2**61, ascending within an entry, at least one for each
     right_starts: Array
     right_times: Array
     spans: Array  # int64, ascending

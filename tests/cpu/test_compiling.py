@@ -1,0 +1,74 @@
+"""The compile cache and other processors, seen from fresh processes that run a copy of the packages."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import alsobought
+import alsobought_cpu
+
+BUILD = """
+import alsobought, scipy.sparse
+table = alsobought.build(scipy.sparse.csr_array([[1, 1], [1, 1]]), backend="numba")
+print(table.to_scipy()[0, 1])
+"""
+
+
+def python(*arguments, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        env=inherited | {name: str(value) for name, value in environment.items()},
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture
+def copy(tmp_path):
+    for package in (alsobought, alsobought_cpu):
+        source = Path(package.__file__).parent
+        shutil.copytree(source, tmp_path / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+def test_only_the_first_process_compiles_until_a_score_form_is_edited(copy):
+    first, second = (python("-c", BUILD, PYTHONPATH=copy, NUMBA_DEBUG_CACHE=1) for _ in range(2))
+    assert first.stderr.count("Compiling") == 1
+    assert "data saved" in first.stdout
+    assert second.stderr == ""
+    assert "data saved" not in second.stdout
+    assert first.stdout.split()[-1] == second.stdout.split()[-1] == "1.0"
+
+    forms = copy / "alsobought" / "contract" / "forms.py"
+    forms.write_text(forms.read_text().replace("return d / ", "return 0.5 * d / ", 1))
+    assert python("-c", BUILD, PYTHONPATH=copy).stdout == "0.5\n"
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="Numba's last resort is moved by XDG_CACHE_HOME on Linux only"
+)
+def test_it_runs_where_no_cache_can_be_written(copy):
+    # A file in a folder's place stops even root.
+    blocker = copy / "alsobought_cpu" / "tuned" / "__pycache__"
+    blocker.touch()
+    assert python("-c", BUILD, PYTHONPATH=copy, HOME=blocker, XDG_CACHE_HOME=blocker).stdout == "1.0\n"
+    assert not list(copy.rglob("*.nbi"))
+
+
+def test_a_generic_processor_gives_the_same_tables():
+    python(
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/cpu/test_tuned.py", NUMBA_CPU_NAME="generic"
+    )
+
+
+def test_the_reference_runs_without_importing_numba():
+    script = BUILD.replace('"numba"', '"scipy"') + "import sys; print('numba' in sys.modules)"
+    assert python("-c", script).stdout.split() == ["1.0", "False"]

@@ -1,0 +1,69 @@
+"""Whichever way the tuned path takes, it gives the reference's table."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from alsobought.contract import Groups
+from alsobought_cpu.reference import Reference
+from alsobought_cpu.tuned import Tuned
+from alsobought_cpu.tuned.columns import STRIPE, arrange_columns
+from tests.contract.jobs import assert_matches_reference, random_job, ratio_job, run, shop, sparse
+from tests.cpu.tunings import FORCED, SMALL
+
+MEASURES = ["cosine", "jaccard", "count", "lift", "arbitrary", "damped"]
+
+
+def assert_every_way_matches(job, tunings=None):
+    expected = run(Reference(), job)
+    for tuning in tunings or FORCED.values():
+        assert run(Tuned(2, tuning), job) == expected, tuning
+
+
+@pytest.mark.parametrize("kind", ["counts", "weights", "windows"])
+def test_random_jobs_match_the_reference_whichever_way_they_go(kind):
+    for seed in range(200, 260 if kind == "counts" else 220):
+        assert_every_way_matches(random_job(seed, kind, customers=80, items=300))
+
+
+@pytest.mark.parametrize("k", [1, 5, 60])
+@pytest.mark.parametrize("measure", MEASURES)
+def test_no_bound_drops_a_neighbour_in_a_long_tail_full_of_ties(measure, k):
+    pattern = shop(np.random.default_rng(k), 40, 1200, history=50, skew=0.6)
+    assert_every_way_matches(ratio_job(sparse(pattern), measure=measure, k=k))
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_the_corner_and_the_tail_make_one_list(measure):
+    rng = np.random.default_rng(5)
+    matrix = sparse(shop(rng, 700, 900, history=25, skew=1.2))
+    job = ratio_job(matrix, measure=measure, k=7, rows=np.arange(0, 900, 3, dtype=np.int32))
+    one_stripe = FORCED["all corner"]._replace(corner_bytes=1.5 * STRIPE / 8 * 700 / len(matrix.indices))
+    columns, _ = arrange_columns(job, 1e6, one_stripe)
+    assert columns.tail > 0
+    assert columns.end - columns.tail == STRIPE
+
+    groups = rng.integers(0, 3, 900, np.int32)
+    for variant in (job, replace(job, min_support=2), replace(job, groups=Groups(groups, groups))):
+        assert_every_way_matches(variant, [one_stripe, one_stripe._replace(scan_cost=0.0, band_cost=0.0)])
+
+
+@pytest.mark.parametrize("buyers", [7, 8, 9, 255, 256, 257, 65_535, 65_536, 65_537])
+def test_counts_are_exact_in_planes_and_counters_of_every_width(buyers):
+    pattern = np.arange(buyers)[:, None] < [buyers, buyers, buyers - 1, 5]
+    assert_every_way_matches(ratio_job(sparse(pattern)))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+@pytest.mark.parametrize("kind", ["counts", "weights"])
+def test_the_thread_count_changes_nothing(kind, threads):
+    for seed in range(300, 310):
+        assert_matches_reference(Tuned(threads, SMALL), random_job(seed, kind, customers=300, items=80))
+
+
+def test_progress_follows_work_and_not_rows():
+    pattern = np.eye(400, dtype=bool)
+    pattern[:, :20] = True
+    blocks = Tuned(1, SMALL).run(ratio_job(sparse(pattern), k=1))
+    assert next(block.progress for block in blocks if block.rows[-1] >= 19) > 0.8
