@@ -13,6 +13,7 @@ dependencies:
   - python-dateutil>=2.9
   - rich>=13
   - scipy>=1.13
+  - threadpoolctl>=3.5
   - typer>=0.24
   - pip
   - pip:

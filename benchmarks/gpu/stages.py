@@ -18,6 +18,7 @@ from benchmarks.gpu.baselines import dense_product, sparse_product
 from benchmarks.gpu.cases import Setup
 from benchmarks.gpu.ours import ours
 from benchmarks.gpu.results import FAILED, NOT_RUN, PASSED, Result
+from benchmarks.gpu.vectors import vectors
 from benchmarks.measuring import measure
 from benchmarks.timing import ROOT, describe_machine, in_own_process
 from benchmarks.tools import PEERS
@@ -93,11 +94,12 @@ class Stage(NamedTuple):
 
 STAGES = {
     "contract": Stage(contract, 140),  # most of this is CuPy compiling its own kernels for the first time
-    "ours": Stage(ours, 70),
+    "ours": Stage(ours, 60),
+    "vectors": Stage(vectors, 39),
     "cupy": Stage(sparse_product, 50),
     "torch": Stage(dense_product, 50),
-    "peers": Stage(peers, 80),
-    "sanitizer": Stage(sanitizer, 80),
+    "peers": Stage(peers, 70),
+    "sanitizer": Stage(sanitizer, 70),
 }
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from alsobought.reading import read as read
     from alsobought.table import Table as Table
     from alsobought.table import load as load
+    from alsobought.vectors.embedding import embed as embed
     from alsobought.verifying import verify as verify
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ _HOMES = {
     "build_into": "building",
     "demo_shop": "demo",
     "diagnose": "doctor",
+    "embed": "vectors.embedding",
     "explain": "explaining",
     "load": "table",
     "read": "reading",

@@ -1,7 +1,7 @@
 """The back ends by name, and how `auto` chooses. Each is imported only when it is chosen."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from importlib import import_module
@@ -57,14 +57,18 @@ def choose(running: Running, gpu_trouble: str | None = None) -> Choice:
 
 @contextmanager
 def run(
-    choice: Choice, running: Running, plan: Callable[[Namespace], Job], announce: bool = True
+    choice: Choice,
+    running: Running,
+    plan: Callable[[Namespace], Job],
+    announce: bool = True,
+    start: Callable[[Choice, Job], Generator[Block, None, None]] = lambda taker, job: taker.backend.run(job),
 ) -> Iterator[tuple[Choice, Iterator[Block]]]:
     """Start the job, and stop it on the way out. If a GPU refuses it, `auto` plans again for the CPU."""
     if announce:
         log.info("Back end: %s", choice)
     with ExitStack() as stack:
         try:
-            blocks = stack.enter_context(closing(choice.backend.run(plan(choice.backend.xp))))
+            blocks = stack.enter_context(closing(start(choice, plan(choice.backend.xp))))
             first = list(islice(blocks, 1))
         except (UnavailableError, MemoryError) as error:
             if choice.name != "cuda":
@@ -76,7 +80,7 @@ def run(
             yield choice, chain(first, blocks)
             return
     log.warning("The GPU cannot run this job, so the CPU will: %s", trouble)
-    with run(choose(running, "it refused the job."), running, plan) as started:
+    with run(choose(running, "it refused the job."), running, plan, start=start) as started:
         yield started
 
 

@@ -1,6 +1,7 @@
 """What is installed here, which back end `auto` picks, and whether each gives the reference's table."""
 
 import platform
+import re
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from typing import Any
@@ -14,7 +15,7 @@ from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
 from alsobought.reading import read
 
-PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "fastexcel", "cupy", "cudf")
+PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "fastexcel", "faiss", "cupy", "cudf")
 PARITY_RUNS: tuple[dict[str, Any], ...] = ({}, {"weight": "quantity"})
 REFERENCE = "scipy"
 
@@ -74,6 +75,6 @@ def diagnose() -> Diagnosis:
 
 
 def _versions() -> dict[str, str | None]:
-    """CuPy and cuDF are published under a name for each CUDA release, such as `cupy-cuda13x`."""
-    installed = {each.name.lower().replace("_", "-").split("-cu")[0]: each for each in distributions()}
+    """Some are published under a name for each kind of hardware, such as `cupy-cuda13x` or `faiss-cpu`."""
+    installed = {re.sub("[-_](cu|cpu|gpu).*", "", each.name.lower()): each for each in distributions()}
     return {name: installed[name].version if name in installed else None for name in PACKAGES}

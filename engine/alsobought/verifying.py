@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from alsobought.approximate.verifying import Listed
 from alsobought.building import prepare
 from alsobought.contract import Array
 from alsobought.errors import SettingsError
 from alsobought.options.declaring import flag, require_count
-from alsobought.planning import finish, plan
+from alsobought.planning import plan
 from alsobought.purchases import Purchases
 from alsobought.table import Table, load
 from alsobought.table.computed import Computed
@@ -25,13 +26,20 @@ class Verdict:
     same_purchases: bool  # whether the fingerprints agree
     checked: int  # the lists that were recomputed
     differing: list[int | str]  # the items whose lists differ in any column, to the bit
+    recall: float | None = None  # of an approximate table's checked lists, which may lack true neighbours
+    as_claimed: bool = True  # false if that is lower than its metadata and chance allow
 
     def __bool__(self) -> bool:
-        return self.same_purchases and not self.differing
+        return self.same_purchases and not self.differing and self.as_claimed
 
 
 def verify(
-    table: Table | str | os.PathLike[str], source: Any, *, sample: int = 200, seed: int = 0, **options: Any
+    table: Table | str | os.PathLike[str],
+    source: Any = None,
+    *,
+    sample: int = 200,
+    seed: int = 0,
+    **options: Any,
 ) -> Verdict:
     """Recompute `sample` lists with the reference, under the table's own settings.
 
@@ -48,18 +56,24 @@ def verify(
         )
 
     reading = {} if isinstance(source, Purchases) else made.reading or {}
-    purchases, settings, _, reference = prepare(
-        source, reading | made.settings | options | {"backend": "scipy"}
-    )
+    if made.extra.get("vectors") and options.get("vectors") is None:
+        source, options = None, options | {"vectors": source}
+    prepared = prepare(source, reading | made.settings | options | {"backend": "scipy"})
+    purchases, settings = prepared.purchases, prepared.settings
     job = plan(purchases, settings)
     rows = np.arange(job.left.width, dtype=np.int32) if job.rows is None else job.rows
     rows = _sampled(rows, job.left.column_counts[rows], sample, seed)
-    blocks = reference.backend.run(replace(job, rows=rows))
-    expected = Table(Computed(purchases, settings, (finish(block, settings) for block in blocks)))
+    listed = Listed(table, purchases.items, job.k) if made.extra.get("method") == "faiss" else None
+    job = replace(job, rows=rows, k=max(job.right.width, 1) if listed else job.k)
+    blocks = map(prepared.finish, prepared.choice.backend.run(job))
+    expected = Table(Computed(purchases, settings, listed.among(blocks) if listed else blocks))
 
     items = [purchases.items[row] for row in rows.tolist()]
     differing = [item for item in items if table.similar(item) != expected.similar(item)]
-    return Verdict(purchases.fingerprint == made.fingerprint, len(items), differing)
+    verdict = Verdict(purchases.fingerprint == made.fingerprint, len(items), differing)
+    if listed is None:
+        return verdict
+    return replace(verdict, recall=listed.recall, as_claimed=listed.bears_out(made.extra["recall"]))
 
 
 def _sampled(rows: Array, buyers: Array, count: int, seed: int) -> Array:

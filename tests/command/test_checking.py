@@ -41,7 +41,14 @@ def test_verify_notices_other_purchases_even_where_the_lists_are_the_same(comman
     orders.write_text(orders.read_text() + "\n5,D,Soap")
     ran = command("verify t.parquet orders.csv --json")
     assert ran.status == 1
-    assert json.loads(ran.out) == {"verified": False, "same_purchases": False, "checked": 4, "differing": []}
+    assert json.loads(ran.out) == {
+        "verified": False,
+        "same_purchases": False,
+        "checked": 4,
+        "differing": [],
+        "recall": None,
+        "as_claimed": True,
+    }
 
 
 def test_verify_samples_as_many_lists_as_asked_among_those_built():

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from alsobought.errors import UnavailableError
 from benchmarks.gpu import baselines, stages
 from benchmarks.gpu.__main__ import run_with_limit
 from benchmarks.gpu.cases import Setup
@@ -69,6 +70,18 @@ def test_a_baseline_is_right_over_many_blocks_and_says_if_it_sampled_them(
     [record] = stages.STAGES[stage].run(setup)
     assert record["right"]
     assert bool(record["sampled"]) == (patience == 0)
+
+
+def test_the_vectors_stage_holds_each_method_to_the_cpu_and_needs_faiss_gpu_to_pass(setup):
+    pytest.importorskip("faiss")
+    records = []
+    with pytest.raises(UnavailableError, match="needs faiss-gpu"):
+        records.extend(stages.STAGES["vectors"].run(setup))
+    assert [(record.get("method"), record["right"]) for record in records] == [
+        (None, True),
+        ("faiss", True),
+        ("faiss", True),
+    ]
 
 
 def test_the_summary_compares_with_the_fastest_rival_that_is_right():

@@ -18,6 +18,7 @@ from alsobought.command import terminal
 from alsobought.command.build import build
 from alsobought.command.demo import demo
 from alsobought.command.doctor import doctor
+from alsobought.command.embed import embed
 from alsobought.command.explain import explain
 from alsobought.command.flags import Sectioned
 from alsobought.command.similar import similar
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for subcommand in demo, build, similar, explain, verify, doctor:
+for subcommand in demo, build, similar, explain, embed, verify, doctor:
     app.command(cls=Sectioned)(subcommand)
 
 

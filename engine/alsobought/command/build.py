@@ -5,7 +5,8 @@ import typer
 
 import alsobought
 from alsobought.command import terminal
-from alsobought.command.flags import AsJson, Sources, with_options
+from alsobought.command.flags import AsJson, OptionalSources, with_options
+from alsobought.options.method import Method
 from alsobought.options.reading import Reading
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
@@ -21,16 +22,19 @@ Output = Annotated[
 ]
 
 
-@with_options(Settings, Reading, Running)
-def build(sources: Sources, output: Output, as_json: AsJson = False, **options: Any) -> None:
-    """Build the related-items table of a purchase log.
+@with_options(Settings, Method, Reading, Running)
+def build(output: Output, sources: OptionalSources = None, as_json: AsJson = False, **options: Any) -> None:
+    """Build the related-items table of a purchase log, or of item vectors.
 
     Example: alsobought build orders.csv -o table.parquet --since 2024-01-01
     """
     with terminal.showing_progress() as progress:
-        outcome = alsobought.build_into(output, sources, progress=progress, **options)
+        outcome = alsobought.build_into(output, sources or None, progress=progress, **options)
     if not outcome.rows:
-        terminal.remark("The table is empty: no two items have enough buyers in common under these settings.")
+        related = (
+            "vectors have a cosine above 0" if "vectors" in options else "items have enough buyers in common"
+        )
+        terminal.remark(f"The table is empty: no two {related} under these settings.")
     if as_json:
         terminal.show_json(asdict(outcome))
     else:

@@ -18,6 +18,7 @@ Sources = Annotated[
     list[str],
     typer.Argument(metavar="INPUT...", help="The purchase log: files, folders, globs, URIs, or - for stdin."),
 ]
+OptionalSources = Annotated[list[str] | None, get_args(Sources)[1]]  # where --vectors may take their place
 SavedTable = Annotated[str, typer.Argument(metavar="TABLE", help="A table that `build` wrote.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

@@ -5,7 +5,7 @@ import typer
 
 import alsobought
 from alsobought.command import terminal
-from alsobought.command.flags import AsJson, SavedTable, Sources, with_options
+from alsobought.command.flags import AsJson, OptionalSources, SavedTable, with_options
 from alsobought.options.reading import Reading
 
 ITEMS_NAMED = 5
@@ -14,7 +14,8 @@ ITEMS_NAMED = 5
 @with_options(Reading)
 def verify(
     table: SavedTable,
-    sources: Sources,
+    sources: OptionalSources = None,
+    vectors: Annotated[str | None, typer.Option(metavar="FILE", help="The vectors, for their table.")] = None,
     sample: Annotated[int, typer.Option(help="Lists to recompute: best sellers, and a random draw.")] = 200,
     seed: Annotated[int, typer.Option(help="Another seed draws other lists.")] = 0,
     as_json: AsJson = False,
@@ -27,13 +28,16 @@ def verify(
 
     Example: alsobought verify table.parquet orders.csv --sample 1000
     """
-    verdict = alsobought.verify(table, sources, sample=sample, seed=seed, **options)
+    verdict = alsobought.verify(table, sources or None, vectors=vectors, sample=sample, seed=seed, **options)
     if as_json:
         terminal.show_json({"verified": bool(verdict), **asdict(verdict)})
     elif verdict:
-        terminal.show(
-            f"Verified: the purchases are the same, and all {verdict.checked:,} lists checked are identical."
+        found = (
+            "are identical"
+            if verdict.recall is None
+            else f"have exact scores, at a recall of {verdict.recall:.3f}"
         )
+        terminal.show(f"Verified: the input is the same, and all {verdict.checked:,} lists checked {found}.")
     else:
         if not verdict.same_purchases:
             terminal.show("Not verified: these are not the purchases that the table was built from.")
@@ -42,5 +46,7 @@ def verify(
             terminal.show(
                 f"{len(verdict.differing):,} of {verdict.checked:,} lists differ, among them: {some}."
             )
+        if not verdict.as_claimed:
+            terminal.show(f"Their recall is {verdict.recall:.3f}, which is less than the table claims.")
         terminal.show("Give the log that the table was built from, or build the table again.")
     raise typer.Exit(0 if verdict else 1)

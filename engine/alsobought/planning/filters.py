@@ -34,15 +34,17 @@ def filtered(job: Job, purchases: Purchases, settings: Settings) -> Job:
 
 def finish(block: Block, settings: Settings) -> Block:
     """Apply `--min-score`. It only shortens lists from their ends, so it may follow the cut to k."""
-    if not settings.min_score:
-        return block
-    kept = block.scores >= np.float32(settings.min_score)
+    return keeping(block, block.scores >= np.float32(settings.min_score)) if settings.min_score else block
+
+
+def keeping(block: Block, kept: Array) -> Block:
+    """The lists with only the entries at which `kept` is true."""
     kept_so_far = np.concatenate([[0], kept.cumsum()])[block.lengths.cumsum()]
     return block._replace(
         lengths=np.diff(kept_so_far, prepend=0).astype(np.int32),
         neighbours=block.neighbours[kept],
         scores=block.scores[kept],
-        support=block.support[kept],
+        support=block.support if block.support is None else block.support[kept],
     )
 
 

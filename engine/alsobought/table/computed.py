@@ -16,9 +16,15 @@ from alsobought.table.rows import Numbered, in_groups, no_rows, part_of, schema_
 
 
 class Computed:
-    def __init__(self, purchases: Purchases, settings: Settings, blocks: Iterable[Block]) -> None:
+    def __init__(
+        self,
+        purchases: Purchases,
+        settings: Settings,
+        blocks: Iterable[Block],
+        extra: dict[str, Any] | None = None,
+    ) -> None:
         self.items, self._labels = purchases.items, purchases.labels
-        self._made_from = purchases, settings
+        self._made_from = purchases, settings, extra
         self._blocks = [block for block in blocks if len(block.neighbours)]
 
     @cached_property

@@ -26,7 +26,9 @@ class Provenance:
     extra: dict[str, Any] = field(default_factory=dict)  # whatever else a method of building records
 
     @classmethod
-    def of(cls, purchases: Purchases, settings: Settings) -> "Provenance":
+    def of(
+        cls, purchases: Purchases, settings: Settings, extra: dict[str, Any] | None = None
+    ) -> "Provenance":
         given = {name: value for name, value in vars(settings).items() if value is not None}
         plain = {name: value for name, value in given.items() if isinstance(value, str | int | float)}
         return cls(
@@ -35,6 +37,7 @@ class Provenance:
             withheld=[name for name in given if name not in plain],
             fingerprint=purchases.fingerprint,
             matrix_columns=len(purchases.items) if isinstance(purchases.items, Positions) else None,
+            extra=extra or {},
         )
 
     def to_metadata(self) -> dict[bytes, bytes]:

@@ -101,7 +101,7 @@ def in_groups(blocks: Iterable[Block], items: Ids, labels: pa.Array | None) -> I
         yield pa.concat_tables(waiting)
 
 
-def part_of(block: Block, lists: slice, entries: slice) -> Block:
+def part_of(block: Block, lists: slice | Array, entries: slice | Array) -> Block:
     return block._replace(
         rows=block.rows[lists],
         lengths=block.lengths[lists],

@@ -1,0 +1,64 @@
+"""A FAISS index for inner products. Arrays go in and come out on the host, wherever it runs."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from alsobought.contract import Array, Namespace
+from alsobought.errors import import_extra
+
+GPU_LIMIT = 2048  # of neighbours and of probes. The CPU keeps to it too, so that both tune alike.
+POINTS_PER_CELL = 39  # the fewest that FAISS will train on without a complaint
+
+log = logging.getLogger("alsobought")
+
+
+class Effort(NamedTuple):
+    candidates: int  # proposed for each row
+    probes: int = 1  # cells looked into
+
+
+def import_faiss(xp: Namespace) -> ModuleType:
+    return import_extra("faiss", "faiss" if xp is np else "faiss-gpu")
+
+
+class Index:
+    def __init__(self, points: Array, cells: int, xp: Namespace, threads: int) -> None:
+        """With several `cells`, `points` must be in a random order. With CuPy as `xp`, its device is used."""
+        self._faiss, self._threads = import_faiss(xp), threads
+        self.kind = f"IVF{cells},SQfp16" if cells > 1 else "Flat"
+        self._index = self._faiss.index_factory(points.shape[1], self.kind, self._faiss.METRIC_INNER_PRODUCT)
+        self.on_gpu = xp is not np and hasattr(self._faiss, "StandardGpuResources")
+        if self.on_gpu:
+            xp.get_default_memory_pool().free_all_blocks()
+            self._resources = self._faiss.StandardGpuResources()
+            self._index = self._faiss.index_cpu_to_gpu(self._resources, xp.cuda.Device().id, self._index)
+        elif xp is not np:
+            log.warning("FAISS searches on the CPU. For the GPU, replace faiss-cpu with faiss-gpu.")
+        with self._keeping_to_threads():
+            self._index.train(points[: POINTS_PER_CELL * cells])
+            self._index.add(points)
+
+    def search(self, queries: Array, effort: Effort) -> Array:
+        """int64[queries, candidates]: positions among the points, or -1 where there are too few."""
+        found, order = np.empty((len(queries), effort.candidates), np.int64), np.s_[:]
+        with self._keeping_to_threads():
+            if self.kind != "Flat":
+                self._index.nprobe = effort.probes
+                if not self.on_gpu:  # queries of one cell, in a row, find its neighbourhood in the cache
+                    order = self._index.quantizer.assign(queries, 1).ravel().argsort()
+            found[order] = self._index.search(queries[order], effort.candidates)[1]
+        return found
+
+    @contextmanager
+    def _keeping_to_threads(self) -> Iterator[None]:
+        before = self._faiss.omp_get_max_threads()
+        self._faiss.omp_set_num_threads(self._threads)
+        try:
+            yield
+        finally:
+            self._faiss.omp_set_num_threads(before)

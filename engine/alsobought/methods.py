@@ -1,0 +1,60 @@
+"""What runs a job: the back end itself, the exact product of dense vectors, or a search with FAISS."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alsobought.backends import Choice
+from alsobought.contract import Block, Job, Namespace
+from alsobought.options.method import USUAL_RECALL, Method
+
+if TYPE_CHECKING:
+    from alsobought.vectors.exact import Dense
+
+log = logging.getLogger("alsobought")
+
+
+class Runner:
+    def __init__(self, method: Method, threads: int, finish: Callable[[Block], Block]) -> None:
+        self._method, self._threads, self._finish = method, threads, finish
+        self.record: dict[str, Any] = {}  # for the table's metadata; whole once there is a first block
+
+    def run(self, choice: Choice, job: Job) -> Generator[Block, None, None]:
+        self.record, dense = {}, None
+        with _refusing(choice.backend.xp):
+            if self._method.vectors is not None:
+                from alsobought.vectors.exact import Dense, is_dense
+
+                self.record["vectors"] = True
+                dense = Dense(job, self._threads, choice.name == "numba") if is_dense(job) else None
+            if self._method.method == "faiss" and (found := self._search(choice, job, dense)):
+                yield from found
+            else:
+                yield from choice.backend.run(job) if dense is None else dense.exact(dense.rows)
+
+    def _search(self, choice: Choice, job: Job, dense: "Dense | None") -> Iterator[Block] | None:
+        from alsobought.approximate.searching import Search
+        from alsobought.approximate.spaces import OutOfReach, space_of
+
+        target = float(self._method.recall or USUAL_RECALL)
+        self.record |= {"method": "exact", "target": target, "recall": 1.0, "searched": 0.0}
+        try:
+            space = space_of(job, dense, choice.backend, self._threads)
+            search = Search(space, job.k, target, self._finish, choice.backend.xp, self._threads)
+        except OutOfReach as reason:
+            log.warning("FAISS is of no use here: %s. Every list is computed exactly.", reason)
+            return None
+        self.record |= search.record
+        return search.lists()
+
+
+def _refusing(xp: Namespace) -> AbstractContextManager[None]:
+    """Failures of cuBLAS and of FAISS on a GPU are the GPU's, like those of our own kernels."""
+    if xp is np:
+        return nullcontext()
+    from alsobought_cuda.device import refusing
+
+    return refusing(xp)

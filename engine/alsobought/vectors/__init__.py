@@ -1,0 +1,1 @@
+"""Dense item vectors: reading them, their exact table, and making them from purchases."""

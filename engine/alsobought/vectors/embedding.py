@@ -1,0 +1,77 @@
+"""Dense item vectors from purchases, whose inner products approximate the cosines."""
+
+import os
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy.linalg import qr
+from scipy.sparse import csr_array
+
+from alsobought.arrays import to_arrow
+from alsobought.contract import Array, Sparse
+from alsobought.errors import SettingsError
+from alsobought.options.declaring import sort_keywords
+from alsobought.options.method import Embedding
+from alsobought.options.reading import Reading
+from alsobought.output import Output
+from alsobought.planning.fixed_point import to_fixed_point
+from alsobought.reading import read
+
+SPARE_DIMENSIONS = 16  # carried along, so that the last of the wanted ones converge
+POWER_STEPS = 4
+NOISE = 1e-3  # of the largest singular value, or of an item's length of 1: what is below is no direction
+
+
+def embed(source: Any, *, output: str | os.PathLike[str] | None = None, **options: Any) -> pa.Table:
+    """An Arrow table of `item`, `vector` and, with names, `label`, which `build(vectors=...)` takes.
+
+    The source is any that `build` takes. The options are `dimensions`, `seed` and those of reading.
+    With `output`, the table is also written there, as Parquet.
+    """
+    of_embedding, of_reading = sort_keywords(options, Embedding, Reading)
+    embedding = Embedding(**of_embedding)
+    target = None if output is None else Output(output, [".parquet"])
+    purchases = read(source, **of_reading)
+    if purchases.from_matrix is not None:
+        raise SettingsError("--from-event has no meaning with embed: an item has one vector. Use --to-event.")
+    if target:
+        target.keep_apart_from(purchases.files)
+
+    vectors = _projected(_unit_items(purchases.matrix.on(np)), embedding)
+    lists = pa.FixedSizeListArray.from_arrays(to_arrow(vectors.ravel()), vectors.shape[1])
+    columns = {"item": purchases.items.values, "vector": lists, "label": purchases.labels}
+    present = {name: column for name, column in columns.items() if column is not None}
+    table = pa.Table.from_arrays(list(present.values()), names=list(present))
+    if target:
+        with target.drafting() as path:
+            pq.write_table(table, path, use_dictionary=False, write_page_checksum=True)
+    return table
+
+
+def _unit_items(purchases: Sparse) -> csr_array:
+    """Customers x items, with each item at length 1."""
+    matrix, _, squares = to_fixed_point(purchases)
+    values = (1 if matrix.values is None else matrix.values) / np.sqrt(squares).take(matrix.indices)
+    return csr_array(
+        (values.astype(np.float32), matrix.indices, matrix.starts), (matrix.height, matrix.width)
+    )
+
+
+def _projected(matrix: csr_array, embedding: Embedding) -> Array:
+    """The items on the leading left singular vectors, which a randomised subspace iteration finds."""
+    vectors = np.zeros((matrix.shape[1], embedding.dimensions), np.float32)
+    if not matrix.nnz:
+        return vectors
+    width = min(embedding.dimensions + SPARE_DIMENSIONS, *matrix.shape)
+    basis = np.random.default_rng(embedding.seed).standard_normal((matrix.shape[1], width), np.float32)
+    for _ in range(POWER_STEPS):
+        basis = qr(matrix.T @ (matrix @ basis), mode="economic", check_finite=False)[0]
+    tastes = matrix @ basis
+    projected = matrix.T @ tastes
+    squares, turns = np.linalg.eigh(basis.T.astype(np.float64) @ projected)  # of `tastes.T @ tastes`
+    leading = np.flatnonzero(squares > NOISE**2 * squares[-1])[::-1][: embedding.dimensions]
+    vectors[:, : len(leading)] = projected @ (turns[:, leading] / np.sqrt(squares[leading]))
+    vectors[np.linalg.norm(vectors, axis=1) < NOISE] = 0
+    return vectors

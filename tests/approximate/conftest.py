@@ -1,0 +1,3 @@
+from tests.command.conftest import command
+
+__all__ = ["command"]

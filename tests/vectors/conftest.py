@@ -1,0 +1,3 @@
+from tests.command.conftest import command, orders
+
+__all__ = ["command", "orders"]
