@@ -1,6 +1,6 @@
 """The Table that users hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,9 +29,10 @@ class Neighbour(NamedTuple):
 class Table:
     """For every item, its best neighbours in order. `build` and `load` make one."""
 
-    def __init__(self, rows: Rows, inputs: tuple[Path, ...] = ()) -> None:
+    def __init__(self, rows: Rows, inputs: tuple[Path, ...] = (), path: Path | None = None) -> None:
         self._rows = rows
         self._inputs = inputs
+        self._path = path
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -49,6 +50,11 @@ class Table:
         """The ids that number the rows and columns of `to_scipy()`."""
         return self._rows.items.values
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The local files that the table was built or loaded from."""
+        return self._inputs if self._path is None else (self._path,)
+
     def similar(self, item: Any, n: int | None = None) -> list[Neighbour]:
         """An item's first `n` neighbours, or all of them. An item that has no rows gives an empty list."""
         if isinstance(item, Iterable) and not isinstance(item, str):
@@ -61,8 +67,12 @@ class Table:
             rows = rows.slice(0, min(require_count("n", n), len(rows)))
         return [Neighbour(*row) for row in zip(*rows.to_pydict().values(), strict=True)]
 
+    def groups(self) -> Iterator[pa.Table]:
+        """The rows in order, some whole lists at a time, for a table that need not fit in memory."""
+        return self._rows.groups()
+
     def to_arrow(self) -> pa.Table:
-        groups = list(self._rows.groups()) or [no_rows(self._rows.schema)]
+        groups = list(self.groups()) or [no_rows(self._rows.schema)]
         return pa.concat_tables(groups)
 
     def to_pandas(self) -> Any:
@@ -89,11 +99,12 @@ class Table:
 
         target = Target(path)
         target.keep_apart_from(self._inputs)
-        target.write(self._rows.groups(), self._rows.schema, self.provenance)
+        target.write(self.groups(), self._rows.schema, self.provenance)
 
 
 def load(path: str | PathLike[str]) -> Table:
     """Open a saved table: a Parquet file, or a folder of parts. Rows are read when they are needed."""
     from alsobought.table.stored import Stored
 
-    return Table(Stored(Path(path).expanduser()))
+    place = Path(path).expanduser()
+    return Table(Stored(place), path=place.absolute())

@@ -1,0 +1,82 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import alsobought
+from alsobought.command import terminal
+from alsobought.command.flags import AsJson, OptionalSources, with_options
+from alsobought.errors import SettingsError
+from alsobought.options.reading import Reading
+from alsobought.options.recommending import Filters, Lists, Tuned
+from alsobought.options.running import Running
+
+if TYPE_CHECKING:
+    from alsobought.recommending.recommender import Recommendation
+
+
+@with_options(Lists, Tuned, Filters, Reading, Running)
+def recommend(
+    sources: OptionalSources = None,
+    output: Annotated[
+        str | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Where to write: .parquet, .csv or .jsonl."),
+    ] = None,
+    customer: Annotated[
+        str | None, typer.Option("--for", metavar="ID", help="One customer, not all.")
+    ] = None,
+    cart: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The items in a cart, not a customer.")
+    ] = None,
+    table: Annotated[
+        str | None, typer.Option("--table", metavar="TABLE", help="For --cart: a table, in place of the log.")
+    ] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Make a list for every customer, for one, or for a cart.
+
+    Example: alsobought recommend orders.csv -n 10 -o lists.csv
+    """
+    if bool(sources) == (table is not None) or (table is not None and cart is None):
+        raise SettingsError("Give either a purchase log, or --table TABLE with --cart A,B.")
+    if customer is not None and cart is not None:
+        raise SettingsError("--for and --cart each ask for one list. Leave one out.")
+    if output is None and customer is None and cart is None:
+        raise SettingsError("Give -o FILE for every customer's list, or --for ID or --cart A,B to see one.")
+    source = sources if table is None else alsobought.load(table)
+    items = None if cart is None else [item for item in cart.split(",") if item.strip()]
+
+    if output is not None:
+        rows = alsobought.recommend_into(output, source, customer=customer, cart=items, **options)
+        if as_json:
+            terminal.show_json({"output": output, "rows": rows})
+        else:
+            terminal.show(f"Wrote {output}: {rows:,} rows.")
+        return
+    recommender = alsobought.Recommender(source, **options)
+    listed = recommender.for_cart(items or []) if customer is None else recommender.for_customer(customer)
+    if as_json:
+        terminal.show_json([row._asdict() for row in listed])
+    elif listed:
+        _show(listed)
+    else:
+        terminal.show("There is nothing to recommend: every item on offer was bought already.")
+
+
+def _show(listed: "list[Recommendation]") -> None:
+    def named(id: object, label: str | None) -> str:
+        return "" if id is None else f"{id} ({label})" if label else str(id)
+
+    terminal.show_columns(
+        {"rank": str.rjust, "item": str.ljust, "score": str.rjust, "reason": str.ljust, "because": str.ljust},
+        [
+            (
+                row.rank,
+                named(row.item, row.item_label),
+                f"{row.score:#.4g}",
+                row.reason,
+                named(row.because, row.because_label),
+            )
+            for row in listed
+        ],
+    )

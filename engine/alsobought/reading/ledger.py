@@ -1,0 +1,136 @@
+"""A log that is read once and then taken in parts, such as before and after a date, with its single rows."""
+
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alsobought.contract import Array
+from alsobought.errors import InputError, SettingsError
+from alsobought.options.reading import NONE, Reading
+from alsobought.purchases import Purchases
+from alsobought.reading import completed, read
+from alsobought.reading.catalogues import add_unsold
+from alsobought.reading.gathering import NOBODY, blaming, gather
+from alsobought.reading.log import Batches, Log
+from alsobought.reading.matrices import is_matrix
+from alsobought.reading.numbering import IdColumn
+from alsobought.reading.roles import find_column, guess
+from alsobought.reading.rules import to_purchases
+from alsobought.reading.sieve import Sieve
+from alsobought.reading.sources import find_files, is_path, open_logs
+
+
+class Lines(NamedTuple):
+    """The rows that count, in the numbering of their purchases. Those include a catalogue's unsold items."""
+
+    purchases: Purchases
+    customers: Array = None  # None where the rows say no more than the purchases do
+    items: Array = None
+    moments: Array | None = None
+    orders: Array | None = None  # -1 where a row has none
+
+
+class Ledger:
+    """Unlike `read`, it also keeps the times and the orders of a log that has them."""
+
+    def __init__(self, source: Any, options: dict[str, Any], split: str | None = None) -> None:
+        self._source, self._reading, self._split = source, Reading(**options), split
+        files = find_files(source) if is_path(source) else []
+        self._whole: Purchases | None = None
+        if isinstance(source, Purchases) or is_matrix(source) or is_saved_matrix(files, self._reading):
+            self._whole = read(source, keep_unsold=True, **options)
+            return
+
+        logs = iter(open_logs(files or source, self._reading, on_host=True))
+        first = next(logs)
+        self._columns: dict[str, IdColumn] = {}
+        self._timed = bool(self._column(first, "time"))
+        self._rows = gather(map(self._tapped, chain([first], logs)), self._reading, self._timed)
+        self._extras = {role: column.finish() for role, column in self._columns.items()}
+
+    @property
+    def is_log(self) -> bool:
+        return self._whole is None
+
+    def lines(self, *, since: str | None = None, until: str | None = None, part: str | None = None) -> Lines:
+        """All rows; or those of a period, or with a value in the `split` column."""
+        if self._whole is not None:
+            if since or until or part:
+                raise SettingsError(
+                    "--cutoff and --split need the log itself. Give that, or use --holdout 0.2."
+                )
+            return _lines_of(self._whole)
+        if (since or until) and not self._timed:
+            raise InputError(
+                f"{self._rows.name} has no column that is known to hold dates, so it has no cutoff. "
+                "Give --time COLUMN, or use --holdout 0.2."
+            )
+        reading = self._rows.reading
+        period = replace(reading, since=since or reading.since, until=until or reading.until)
+        sieve = Sieve(replace(self._rows, reading=period), {} if part is None else self._other_parts(part))
+        purchases = completed(to_purchases(sieve, self._timed), self._source, self._reading)
+        if purchases.catalogue:
+            purchases = add_unsold(purchases)
+        orders = self._extras.get("basket")
+        return Lines(
+            purchases,
+            purchases.customers.locate(sieve.customers.ids).take(sieve.customers.numbers[sieve.kept]),
+            purchases.items.locate(sieve.items.ids).take(sieve.items.numbers[sieve.kept]),
+            None if sieve.moments is None else sieve.moments[sieve.kept],
+            orders.numbers[sieve.kept] if orders and len(orders.numbers) == self._rows.count else None,
+        )
+
+    def _other_parts(self, part: str) -> dict[str, Array]:
+        marks = self._extras["split"]
+        numbers = [
+            at for form in (part, part.title(), part.upper()) if (at := marks.ids.find(form)) is not None
+        ]
+        if not numbers:
+            some = ", ".join(repr(marks.ids[at]) for at in range(min(len(marks.ids), 5)))
+            raise InputError(
+                f"{self._rows.name}: the column {self._split!r} never says {part!r}. "
+                f"It holds {some or 'nothing'}. Mark each row as 'train' or 'test'."
+            )
+        return {f"not marked {part!r}": ~marks.among(np.array(numbers), np)}
+
+    def _column(self, log: Log, role: str) -> list[int]:
+        """The positions that may hold a role which a log need not have."""
+        if (name := getattr(self._reading, role)) is None:
+            return guess(log.columns, role)
+        return [] if name == NONE else [find_column(log, name, f"--{role}")]
+
+    def _tapped(self, log: Log) -> Log:
+        """The log, whose orders and split are noted while its other columns are gathered."""
+        extras = {}
+        if len(orders := self._column(log, "basket")) == 1:
+            extras["basket"] = orders[0]
+        if self._split is not None:
+            extras["split"] = find_column(log, self._split, "--split")
+        for role in extras:
+            self._columns.setdefault(role, IdColumn(absent=NOBODY))
+
+        def batches(wanted: list[int]) -> Batches:
+            positions = sorted({*wanted, *extras.values()})
+            for batch in log.batches(positions):
+                for role, at in extras.items():
+                    if len(column := batch[positions.index(at)]):
+                        with blaming(log.name, log.columns[at]):
+                            self._columns[role].add(column, log.typed)
+                yield [batch[positions.index(at)] for at in wanted]
+
+        return replace(log, batches=batches)
+
+
+def is_saved_matrix(files: Any, reading: Reading) -> bool:
+    return len(files) == 1 and (reading.format or files[0].path.rsplit(".")[-1].lower()) == "npz"
+
+
+def _lines_of(purchases: Purchases) -> Lines:
+    matrix, times = purchases.matrix.on(np), purchases.times and purchases.times.on(np)
+    purchases = replace(purchases, matrix=matrix, times=times)
+    if times is None:
+        return Lines(purchases)
+    customers = np.arange(matrix.height).repeat(np.diff(times.starts[matrix.starts]))
+    return Lines(purchases, customers, matrix.indices.repeat(np.diff(times.starts)), times.moments)

@@ -1,0 +1,66 @@
+"""Running jobs that were planned on the host, on whichever back end was chosen."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from alsobought import backends
+from alsobought.contract import Array, Block, Job, Namespace, Sparse
+from alsobought.machine import allowed_threads
+from alsobought.options.running import Running
+
+log = logging.getLogger("alsobought")
+
+
+class Runner:
+    def __init__(self, running: Running) -> None:
+        self._running, self._choice = running, backends.choose(running)
+        self.threads = running.threads or allowed_threads()
+        log.info("Back end: %s", self._choice)
+
+    def blocks(self, job: Job) -> Iterator[Block]:
+        started = backends.run(self._choice, self._running, partial(_moved, job), announce=False)
+        with started as (self._choice, blocks):
+            yield from blocks
+
+    def scores(self, job: Job) -> Sparse:
+        """Every row's list, as a matrix."""
+        return to_matrix(self.blocks(job), job.right.width)
+
+
+def to_matrix(blocks: Iterable[Block], width: int) -> Sparse:
+    _, lengths, neighbours, scores, *_ = zip(*blocks, strict=True)
+    starts = np.concatenate([[0], np.concatenate(lengths).cumsum(dtype=np.int64)])
+    matrix = to_scipy(Sparse(starts, np.concatenate(neighbours), np.concatenate(scores), width))
+    matrix.sort_indices()
+    return from_scipy(matrix)
+
+
+def to_scipy(matrix: Sparse) -> csr_array:
+    values = np.ones(len(matrix.indices), np.int32) if matrix.values is None else matrix.values
+    starts = (
+        matrix.starts.astype(np.int32) if len(values) < 2**31 else matrix.starts
+    )  # or indices are widened
+    return csr_array((values, matrix.indices, starts), shape=(matrix.height, matrix.width))
+
+
+def from_scipy(matrix: csr_array) -> Sparse:
+    indices: Array = matrix.indices.astype(np.int32, copy=False)
+    return Sparse(matrix.indptr.astype(np.int64), indices, matrix.data, matrix.shape[1])
+
+
+def _moved(job: Job, xp: Namespace) -> Job:
+    left = job.left.on(xp)
+    return replace(
+        job,
+        left=left,
+        right=left if job.right is job.left else job.right.on(xp),
+        row_terms=xp.asarray(job.row_terms),
+        column_terms=xp.asarray(job.column_terms),
+        candidates=None if job.candidates is None else xp.asarray(job.candidates),
+        exclusions=job.exclusions and job.exclusions.on(xp),
+    )

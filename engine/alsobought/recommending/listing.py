@@ -1,0 +1,62 @@
+"""The order in which a list is filled: by the ranker, by votes, and then by popularity."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from alsobought.contract import Array, Sparse
+from alsobought.options.recommending import RESTOCK
+from alsobought.recommending.choosing import Shelf
+from alsobought.recommending.kernels import Picks
+from alsobought.recommending.ranking import Ranker
+from alsobought.recommending.sources import Sources
+from alsobought.recommending.voting import Source
+
+PLACES_AT_ONCE = 1 << 23  # in a batch's lists. More take memory; with fewer, the table is laid out more often
+
+
+@dataclass(frozen=True, eq=False)
+class Lister:
+    shelf: Shelf
+    also_bought: Source
+    bought_before: Source | None = None  # for restocking
+    ranker: Ranker | None = None
+
+    @classmethod
+    def of(cls, sources: Sources, shelf: Shelf) -> "Lister":
+        recipe = sources.recipe
+        return cls(
+            shelf,
+            sources.also_bought,
+            sources.bought_before if recipe.goal == RESTOCK else None,
+            Ranker(sources, shelf.candidates) if recipe.ranker else None,
+        )
+
+    def for_cart(self, items: Array) -> "Lister":
+        """Its customer 0 has just bought these ascending items, and nothing else."""
+        cart = Sparse(np.array([0, len(items)]), items.astype(np.int32), None, self.also_bought.lists.width)
+        return Lister(self.shelf, self.also_bought.with_voters(cart))
+
+    def picks(self, customers: Array, n: int) -> Picks:
+        picks, owned = Picks.empty(len(customers), min(n, self.shelf.longest)), self.also_bought.voters.rows
+        room = picks.items.shape[1]
+        if self.ranker is not None:
+            known = np.flatnonzero(owned.starts[customers + 1] > owned.starts[customers])
+            for rows, offer in self.ranker.offers(customers[known]):
+                self.shelf.add(picks, known[rows], room, offer)
+        for source in filter(None, (self.bought_before, self.also_bought)):
+            self.shelf.add_voted(picks, customers, source)
+        self.shelf.add_popular(picks, customers, room, owned)
+        return picks
+
+    def in_batches(self, customers: Array, n: int) -> Iterator[tuple[Array, Picks]]:
+        places = min(n, self.shelf.longest) + (self.ranker.room if self.ranker else 0)
+        size = max(PLACES_AT_ONCE // places, 1)
+        for start in range(0, len(customers), size):
+            yield customers[start : start + size], self.picks(customers[start : start + size], n)
+
+    def all_picks(self, customers: Array, n: int) -> Picks:
+        return Picks(
+            *map(np.concatenate, zip(*(picks for _, picks in self.in_batches(customers, n)), strict=True))
+        )

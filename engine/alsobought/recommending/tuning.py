@@ -1,0 +1,204 @@
+"""A recipe for one shop, from validation folds inside the purchases that are given."""
+
+import logging
+import os
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alsobought.contract import Array, Sparse
+from alsobought.errors import InputError
+from alsobought.options.declaring import sort_keywords
+from alsobought.options.reading import Reading
+from alsobought.options.recommending import DISCOVER, RESTOCK, Lists, Testing
+from alsobought.options.running import Running
+from alsobought.output import Output
+from alsobought.recommending.choosing import Shelf
+from alsobought.recommending.history import log_summary
+from alsobought.recommending.jobs import Runner
+from alsobought.recommending.listing import Lister
+from alsobought.recommending.metrics import Wanted
+from alsobought.recommending.ranking import CONSTANT, Ranker
+from alsobought.recommending.recipe import Recipe
+from alsobought.recommending.regression import fit
+from alsobought.recommending.sources import Sources, pair_scores
+from alsobought.recommending.splitting import Trial, folds, sampled, spelled, training
+
+# The values that each setting may step through.
+LADDERS: dict[str, dict[str, tuple[float | None, ...]]] = {
+    DISCOVER: {
+        "customer_damping": (0, 0.25, 0.5, 0.75, 1, 1.5),
+        "item_damping": (0, 0.1, 0.25, 0.4, 0.6, 0.8),
+        "k": (10, 25, 50, 100, 200),
+        "half_life_days": (15, 30, 60, 120, 365, None),
+        "hub_damping": (0, 0.1, 0.25, 0.4, 0.6, 0.8),
+        "sharpness": (1, 1.5, 2, 3, 4),
+        "trend_half_life_days": (3, 7, 14, 30, 90, None),
+        "trend_power": (0, 0.25, 0.5, 0.75, 1),
+    },
+    RESTOCK: {
+        "habit_half_life_days": (30, 60, 120, 365, None),
+        "habit_trend_power": (0, 0.2, 0.4, 0.6, 0.8),
+        "trend_half_life_days": (3, 7, 14, 30, 90, None),
+    },
+}
+NEED_TIMES = {"half_life_days", "trend_half_life_days", "trend_power", "habit_half_life_days"}
+ROUNDS = 2
+MOST_CUSTOMERS = 10_000  # over all folds
+FEWEST_CUSTOMERS = 20
+DIGITS = 4  # of a weight; the later ones would follow the processor's linear algebra
+
+log = logging.getLogger("alsobought")
+
+
+def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options: Any) -> Recipe:
+    """Choose the settings and learn a ranker. The options are the flags of `tune` with underscores.
+
+    With `cutoff`, `split` or `holdout`, it sees only what `evaluate` would learn from under the same option.
+    """
+    of_reading, *shares = sort_keywords(options, Reading, Lists, Testing, Running)
+    lists, testing, runner = Lists(**shares[0]), Testing(**shares[1]), Runner(Running(**shares[2]))
+    target = None if output is None else Output(output, [".json"])
+    history = training(source, of_reading, testing)
+    log_summary(history.purchases)
+    if target is not None:
+        target.keep_apart_from(history.purchases.files)
+
+    default, trials = Recipe(goal=lists.goal or DISCOVER), folds(history, testing.seed)
+    parts = [
+        Fold.of(each, sampled(each.customers(), MOST_CUSTOMERS // len(trials), testing.seed), default.goal)
+        for each in trials
+    ]
+    if (customers := sum(len(each.customers) for each in parts)) < FEWEST_CUSTOMERS:
+        raise InputError(
+            f"Only {customers} customers could be used to compare settings, which is too few to tune on. "
+            "Use the default recipe, or give a longer log."
+        )
+    validation = Validation(parts, lists.n, runner)
+    ladders = LADDERS[default.goal]
+    plain = validation.climb(
+        default,
+        {name: ladders[name] for name in ladders if history.moments is not None or name not in NEED_TIMES},
+    )
+    ranker, without, with_ranker = validation.learn_ranker(plain)
+    log.info(
+        "Ranker: NDCG %.4f against %.4f without it, on customers that it did not learn from",
+        with_ranker,
+        without,
+    )
+
+    record = {
+        "pairs": len(history.bought.indices),
+        "newest": None if history.moments is None else spelled(history.newest),
+        "folds": len(parts),
+        "customers": customers,
+        "n": lists.n,
+        "ndcg_of_default": _rounded(validation.ndcg(default).mean()),
+        "ndcg_of_settings": _rounded(validation.ndcg(plain).mean()),
+        "held_back_ndcg_without_ranker": _rounded(without),
+        "held_back_ndcg_with_ranker": _rounded(with_ranker),
+    }
+    recipe = replace(plain, ranker=ranker if with_ranker > without else {}, tuning=record)
+    if target is not None:
+        target.write_text(recipe.to_json())
+    return recipe
+
+
+class Fold(NamedTuple):
+    trial: Trial
+    customers: Array
+    wanted: Wanted
+
+    @classmethod
+    def of(cls, trial: Trial, customers: Array, goal: str) -> "Fold":
+        return cls(trial, customers, Wanted(trial.bought, trial.past.bought if goal == DISCOVER else None))
+
+
+class Validation:
+    def __init__(self, folds: list[Fold], n: int, runner: Runner) -> None:
+        self._folds, self._n, self._runner = folds, n, runner
+        self._measured: dict[str, Array] = {}
+        self._tables: tuple[object, list[Sparse]] = None, []  # the latest pair scores, and what made them
+
+    def ndcg(self, recipe: Recipe) -> Array:
+        """For each customer of each fold."""
+        if (key := recipe.to_json()) not in self._measured:
+            parts = map(self._ndcg_in, self._folds, self._sources(recipe))
+            self._measured[key] = np.concatenate(list(parts))
+        return self._measured[key]
+
+    def climb(self, recipe: Recipe, ladders: dict[str, tuple[float | None, ...]]) -> Recipe:
+        """Step one setting at a time, for as long as a step gains more than its standard error."""
+        log.info("Default recipe: NDCG %.4f on the validation folds", self.ndcg(recipe).mean())
+        for name in [*ladders] * ROUNDS:
+            ladder = ladders[name]
+            for direction in (1, -1):
+                while 0 <= (place := ladder.index(getattr(recipe, name)) + direction) < len(ladder):
+                    change: dict[str, Any] = {name: ladder[place]}
+                    gains = self.ndcg(stepped := replace(recipe, **change)) - self.ndcg(recipe)
+                    if gains.mean() <= gains.std() / np.sqrt(len(gains)):
+                        break
+                    recipe = stepped
+                    log.info("%s = %s: NDCG %.4f", name, ladder[place], self.ndcg(recipe).mean())
+        return recipe
+
+    def learn_ranker(self, recipe: Recipe) -> tuple[dict[str, float], float, float]:
+        """The weights; and half the customers' NDCG without, and with, weights from the other half."""
+        sources = self._sources(recipe)
+        examples = list(map(_examples, self._folds, sources))
+        names = [name for name in examples[0][0] if all(name in signals for signals, *_ in examples)]
+        signals = np.concatenate([np.column_stack([each[0][name] for name in names]) for each in examples])
+        bought, customers = (np.concatenate([each[nth] for each in examples]) for nth in (1, 2))
+
+        def learnt(rows: Array | slice) -> dict[str, float]:
+            weights = fit(signals[rows], bought[rows]) if bought[rows].any() else np.zeros(len(names) + 1)
+            return dict(zip([*names, CONSTANT], map(_rounded, weights), strict=True))
+
+        first_try, checks = replace(recipe, ranker=learnt(customers % 2 == 0)), []
+        for fold, each in zip(self._folds, sources, strict=True):
+            each.recipe = first_try  # the same settings, so the sources stay
+            checks.append(self._ndcg_in(fold, each))
+        held_back = np.concatenate([fold.customers for fold in self._folds]) % 2 == 1
+        without, with_ranker = (
+            each[held_back].sum() / max(held_back.sum(), 1)
+            for each in (self.ndcg(recipe), np.concatenate(checks))
+        )
+        return learnt(slice(None)), without, with_ranker
+
+    def _sources(self, recipe: Recipe) -> list[Sources]:
+        pasts = [fold.trial.past for fold in self._folds]
+        key = recipe.k, recipe.customer_damping, recipe.item_damping, recipe.half_life_days
+        if key != self._tables[0]:
+            self._tables = (
+                key,
+                [
+                    pair_scores(past.faded(recipe.half_life_days), past, recipe, self._runner)
+                    for past in pasts
+                ],
+            )
+        return [
+            Sources(past, recipe, self._runner, table)
+            for past, table in zip(pasts, self._tables[1], strict=True)
+        ]
+
+    def _ndcg_in(self, fold: Fold, sources: Sources) -> Array:
+        lister = Lister.of(sources, Shelf(sources.popularity, sources.popularity > 0))
+        hits = fold.wanted.hits(fold.customers, lister.all_picks(fold.customers, self._n))
+        return fold.wanted.scores(fold.customers, hits, self._n)["ndcg"]
+
+
+def _examples(fold: Fold, sources: Sources) -> tuple[dict[str, Array], Array, Array]:
+    """For each shortlisted item: its signals, whether it was then bought, and by whom."""
+    values, bought, customers = [], [], []
+    for rows, shortlists, signals in Ranker(sources).in_pieces(fold.customers):
+        filled = shortlists.filled()
+        values.append({name: each[filled].astype(np.float32) for name, each in signals.values.items()})
+        bought.append(fold.wanted.hits(fold.customers[rows], shortlists)[filled])
+        customers.append(fold.customers[rows].repeat(shortlists.lengths))
+    joined = {name: np.concatenate([each[name] for each in values]) for name in values[0]}
+    return joined, np.concatenate(bought), np.concatenate(customers)
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")
