@@ -3,6 +3,7 @@ from dataclasses import asdict
 from datetime import date, datetime
 from itertools import permutations
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -209,3 +210,8 @@ def test_purchases_pass_through_but_take_no_more_options():
 def test_settings_without_meaning_are_refused_by_name(options):
     with pytest.raises(SettingsError, match=f"--{next(iter(options))}"):
         read(baskets("1: A"), **options)
+
+
+def test_a_long_log_keeps_each_pair_once():
+    customers, items = np.random.default_rng(0).integers(1, 600, (2, 300_000)).tolist()
+    assert pairs({"user": customers, "item": items}) == sorted(set(zip(customers, items, strict=True)))

@@ -21,6 +21,7 @@ from alsobought.ids import Ids
 from alsobought.options.declaring import flag, sort_keywords
 from alsobought.options.reading import WITHHELD, Reading
 from alsobought.purchases import Purchases
+from alsobought.reading.files import File
 from alsobought.reading.matrices import is_matrix, load_matrix, read_matrix
 from alsobought.reading.sources import find_files, input_files, is_one_path, is_path, open_logs
 
@@ -60,9 +61,13 @@ def read_ids(source: Any, role: str = "item") -> Ids:
     return read_id_list(source, role)
 
 
+def is_saved_matrix(files: list[File], reading: Reading) -> bool:
+    return len(files) == 1 and (reading.format or Path(files[0].path).suffix.lower()[1:]) == "npz"
+
+
 def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace) -> Purchases:
     files = find_files(source) if is_path(source) else []
-    if len(files) == 1 and (reading.format or Path(files[0].path).suffix.lower()[1:]) == "npz":
+    if is_saved_matrix(files, reading):
         purchases = read_matrix(load_matrix(files[0]), reading)
     elif is_matrix(source):
         purchases = read_matrix(source, reading)

@@ -7,6 +7,7 @@ import numpy as np
 
 from alsobought.arrays import firsts
 from alsobought.contract import Array, Namespace, Sparse
+from alsobought.contract.sparse import DEVICE_PIECE, HOST_PIECE
 from alsobought.purchases import Times
 
 ITEM_BITS = 32
@@ -21,9 +22,14 @@ def pair_keys(customers: Array, items: Array) -> Array:
 
 
 def distinct(keys: Array, xp: Namespace) -> Array:
-    """The distinct keys, ascending. Sorts `keys` in place."""
+    """The distinct keys, ascending. They are moved up within `keys`, which is a job's largest array."""
     keys.sort()
-    return keys[firsts(keys, xp)]
+    first, count, step = firsts(keys, xp), 0, HOST_PIECE if xp is np else DEVICE_PIECE
+    for start in range(0, len(keys), step):
+        piece = keys[start : start + step][first[start : start + step]]
+        keys[count : count + len(piece)] = piece
+        count += len(piece)
+    return keys[:count]
 
 
 def summed(keys: Array, weights: Array, xp: Namespace) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from alsobought.reading.formats.text import last_line_end, whole_rows
 from alsobought.reading.log import Batches
 from alsobought.summary import counted
 
-PARSE_BYTES = 1 << 22  # what one of Arrow's threads takes at a time
+PARSE_BYTES = 1 << 20  # what one of Arrow's threads takes at a time
 NEAR_BYTES = 1 << 12  # where there are quotes at all, this much nearly always shows whether one is open
 
 
