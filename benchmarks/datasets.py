@@ -52,7 +52,7 @@ class Shape:
 
 GENERATED = {
     "ratings": Shape(138_000, 27_000, 4.5, 1.2, 22, 1.7, 250, clusters=20, clustered=0.4),
-    "heavy": Shape(150_000, 40_000, 5.2, 1.15, 22, 1.3, 250, clusters=20, clustered=0.4),
+    "heavy": Shape(180_000, 40_000, 5.2, 1.15, 22, 1.3, 250, clusters=20, clustered=0.4),
     "shop": Shape(2_000_000, 500_000, 1.7, 1.05, 1, 1.0, 30, clusters=200, clustered=0.6),
     "flat": Shape(500_000, 100_000, 2.3, 0.8, 1, 0.0, 1, clusters=1, clustered=0.0),
     "small": Shape(5_000, 2_000, 2.5, 1.0, 1, 1.0, 30, clusters=10, clustered=0.5),

@@ -42,6 +42,8 @@ class Runner:
         target = float(self._method.recall or USUAL_RECALL)
         self.record |= {"method": "exact", "target": target, "recall": 1.0, "searched": 0.0}
         try:
+            if dense is None and self._method.vectors is not None:
+                raise OutOfReach("--same splits the vectors into groups, and it has one index")
             space = space_of(job, dense, choice.backend, self._threads)
             search = Search(space, job.k, target, self._finish, choice.backend.xp, self._threads)
         except OutOfReach as reason:

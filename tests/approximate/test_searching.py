@@ -26,12 +26,16 @@ WEIGHTED = SHOP.copy()
 WEIGHTED.data = np.random.default_rng(0).uniform(-1, 5, SHOP.nnz)
 VECTORS = clumps(2500, 16, noise=1.0) * (np.arange(2500) % 50 > 0)[:, None]  # some are zero
 BRANDS = {"item": list(range(2500)), "brand": [item % 3 for item in range(2500)]}
+EVENTS = dict(zip(["user", "item"], SHOP.nonzero(), strict=True)) | {
+    "event": np.resize(["view", "buy"], SHOP.nnz)
+}
 JOBS = {
     "purchases": {"source": SHOP},
     "weights": {"source": WEIGHTED, "min_support": 2},
     "shrunk": {"source": SHOP, "shrink": 5, "alpha": 0.3, "weighting": "tfidf"},
     "filtered": {"source": SHOP, "candidates": range(0, 1200, 2), "only_items": range(900), "min_score": 0.1},
     "other brands": {"source": SHOP, "catalogue": BRANDS, "different": "brand"},
+    "two events": {"source": EVENTS, "from_event": "view", "to_event": "buy", "min_support": 1},
     "vectors": {"vectors": VECTORS},
     "filtered vectors": {
         "vectors": VECTORS,
@@ -107,6 +111,20 @@ def test_recall_is_measured_on_rows_that_tuning_never_saw(monkeypatch):
     assert len(tuning) == len(measuring) == len(measuring - tuning) == 1000
 
 
+def test_the_samples_hold_no_more_of_the_index_s_training_points_than_chance_gives(monkeypatch):
+    shares, truth = [], searching.Search._truth
+
+    def watched(self, rows):
+        shares.append(
+            np.isin(rows, self._space.columns[:1225]).mean()
+        )  # the first half; training takes a start
+        return truth(self, rows)
+
+    monkeypatch.setattr(searching.Search, "_truth", watched)
+    searched("vectors")
+    assert shares == pytest.approx([0.5, 0.5], abs=0.05)
+
+
 @pytest.mark.parametrize(
     ("given", "reason"),
     [
@@ -115,6 +133,7 @@ def test_recall_is_measured_on_rows_that_tuning_never_saw(monkeypatch):
         ({"source": SHOP, "min_score": 0.99}, "too few items have neighbours"),
         ({"source": SHOP[:0]}, "too few items"),
         ({"vectors": VECTORS, "k": 2048, "only_items": range(40)}, "at most 2,047 neighbours"),
+        ({"vectors": VECTORS, "catalogue": BRANDS, "same": "brand"}, "--same splits"),
         ({"source": SHOP}, "far more than counting"),
     ],
 )

@@ -119,6 +119,15 @@ def test_the_command_builds_shows_and_verifies_a_table_of_vectors(command, tmp_p
     assert "40 of 40 lists differ" in command("verify t.parquet other.npy").out
 
 
+def test_verify_asks_again_for_a_catalogue_that_was_a_frame():
+    names = {"item": [0], "name": ["Tea"]}
+    table = build(VECTORS, catalogue=names)
+    assert table.similar(0)[0].item_label == "Tea"
+    assert alsobought.verify(table, VECTORS, catalogue=names)
+    with pytest.raises(SettingsError, match="does not store its --catalogue"):
+        alsobought.verify(table, VECTORS)
+
+
 def test_the_command_wants_one_input_and_never_writes_over_it(command, orders):
     pq.write_table(frame(range(40), VECTORS), "v.parquet")
     assert "Give one input" in command("build -o t.parquet").err

@@ -14,6 +14,7 @@ from alsobought.contract import Array, Block, Namespace
 from alsobought.table.rows import part_of
 
 SAMPLE = 1000  # rows in each: the standard error of a recall near 0.9 is then about 0.005
+SAMPLE_SEED = 7  # not the one that orders the points: recall is higher on those that the index trains on
 FEWEST_ROWS = 16  # with a list, in each sample
 BATCH_PAIRS, BATCH_ROWS = 1 << 22, 1 << 15  # the most that FAISS proposes, and is asked about, at a time
 SUMMARY = (
@@ -44,7 +45,7 @@ class Search:
         if min(len(space.searched), len(space.columns)) < 2 * FEWEST_ROWS:
             raise OutOfReach("there are too few items to tune it on")
         self._index = Index(space.points(), space.cells, xp, threads)
-        drawn = np.random.default_rng(0).permutation(space.searched)[: 2 * SAMPLE]
+        drawn = np.random.default_rng(SAMPLE_SEED).permutation(space.searched)[: 2 * SAMPLE]
         self._effort = self._tuned(self._truth(np.sort(drawn[::2])), target)
 
         before = perf_counter()

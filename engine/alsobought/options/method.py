@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from alsobought.errors import SettingsError
-from alsobought.options.declaring import flag, option, require_count
+from alsobought.options.declaring import option, require_count
 from alsobought.options.settings import Settings
 
 METHODS = ("exact", "faiss")
@@ -55,7 +55,7 @@ class Embedding:
     def __post_init__(self) -> None:
         require_count("dimensions", self.dimensions)
         if not hasattr(self.seed, "__index__") or self.seed < 0:
-            raise SettingsError(f"{flag('seed')} must be a whole number from 0 up, not {self.seed!r}.")
+            raise SettingsError(f"seed must be a whole number from 0 up, not {self.seed!r}.")
 
 
 def _refuse(flags: list[str], beside: str) -> None:

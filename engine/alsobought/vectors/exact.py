@@ -111,12 +111,12 @@ class Dense:
 
     def _admit(self, best: Array, rows: Array, owners: Array, columns: Array) -> Array:
         """Score the pairs of `rows[owners]` and `columns`, and keep the best k of them and of `best`."""
-        if not len(owners):
-            return best
         xp, k = self.xp, self.job.k
         items = rows.take(owners)
         keys = keys_of(self.job, items, columns, self._dots(items, columns))
-        order = xp.argsort(owners.astype(np.int16), kind="stable")  # of short integers, a radix sort
+        if not len(better := xp.flatnonzero(keys > best[owners, -1])):
+            return best
+        order = better.take(xp.argsort(owners.take(better).astype(np.int16), kind="stable"))  # a radix sort
         owners = owners.take(order)
         slots = xp.arange(len(owners)) - xp.searchsorted(owners, xp.arange(len(rows))).take(owners)
         joined = xp.zeros((len(rows), k + int(slots.max()) + 1), np.int64)

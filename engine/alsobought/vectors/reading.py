@@ -13,7 +13,7 @@ from alsobought.contract import Array, Sparse, to_host
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids, Positions
 from alsobought.options.declaring import flag
-from alsobought.options.reading import NONE, Reading
+from alsobought.options.reading import NONE, WITHHELD, Reading
 from alsobought.purchases import Purchases
 from alsobought.reading.catalogues import add_catalogue
 from alsobought.reading.formats.frames import is_frame
@@ -56,6 +56,8 @@ def read_vectors(source: Any, reading: Reading) -> Purchases:
     for name in reading.given():
         if name not in OPTIONS:
             raise SettingsError(f"{flag(name)} has no meaning with --vectors. Leave it out.")
+    if isinstance(reading.catalogue, str) and reading.catalogue == WITHHELD:
+        raise SettingsError("The table does not store its --catalogue. Give it again.")
     files = find_files(source) if is_path(source) else []
     if len(files) == 1 and Path(files[0].path).suffix.lower() == ".npy":
         with files[0].open("npy") as contents, files[0].faults():
@@ -91,7 +93,7 @@ def _from_array(source: Any, name: str, reading: Reading) -> Found:
     if reading.item or (reading.label and reading.catalogue is None):
         raise SettingsError(f"An array has no column for {'--item' if reading.item else '--label'}.")
     try:
-        values = np.asarray(to_host(source) if hasattr(source, "get") else source)
+        values = np.asarray(to_host(source) if type(source).__module__ == "cupy" else source)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths. Give all vectors one length.") from None
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
