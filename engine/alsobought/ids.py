@@ -19,6 +19,11 @@ def id_order(id: object) -> tuple[int, bytes]:
     return len(spelled), spelled
 
 
+def as_written(id: object) -> str:
+    """An id that a caller asks for. pandas gives whole numbers as floats, in a column with gaps."""
+    return str(int(id) if isinstance(id, float) and id.is_integer() else id).strip()
+
+
 class Ids:
     """Distinct ids in table order. An id's number is its position."""
 
@@ -52,7 +57,7 @@ class Ids:
 
     def find(self, id: object) -> int | None:
         """The number of an id, given as text or as an integer, or None if there is no such id."""
-        wanted = id_order(str(id).strip())
+        wanted = id_order(as_written(id))
         number = bisect_left(self, wanted, key=id_order)
         return number if number < len(self) and id_order(self[number]) == wanted else None
 

@@ -19,9 +19,13 @@ from alsobought.command.build import build
 from alsobought.command.demo import demo
 from alsobought.command.doctor import doctor
 from alsobought.command.embed import embed
+from alsobought.command.evaluate import evaluate
 from alsobought.command.explain import explain
 from alsobought.command.flags import Sectioned
+from alsobought.command.recommend import recommend
+from alsobought.command.report import report
 from alsobought.command.similar import similar
+from alsobought.command.tune import tune
 from alsobought.command.verify import verify
 from alsobought.errors import AlsoboughtError
 
@@ -34,7 +38,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for subcommand in demo, build, similar, explain, embed, verify, doctor:
+for subcommand in demo, build, similar, explain, embed, recommend, evaluate, tune, report, verify, doctor:
     app.command(cls=Sectioned)(subcommand)
 
 

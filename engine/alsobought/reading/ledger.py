@@ -10,7 +10,7 @@ from alsobought.contract import Array
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.reading import NONE, Reading
 from alsobought.purchases import Purchases
-from alsobought.reading import completed, read
+from alsobought.reading import completed, is_saved_matrix, read
 from alsobought.reading.catalogues import add_unsold
 from alsobought.reading.gathering import NOBODY, blaming, gather
 from alsobought.reading.log import Batches, Log
@@ -121,10 +121,6 @@ class Ledger:
                 yield [batch[positions.index(at)] for at in wanted]
 
         return replace(log, batches=batches)
-
-
-def is_saved_matrix(files: Any, reading: Reading) -> bool:
-    return len(files) == 1 and (reading.format or files[0].path.rsplit(".")[-1].lower()) == "npz"
 
 
 def _lines_of(purchases: Purchases) -> Lines:

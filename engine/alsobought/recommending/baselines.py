@@ -13,7 +13,7 @@ from alsobought.planning.entries import history_lengths, spread
 from alsobought.recommending.choosing import Shelf
 from alsobought.recommending.history import History
 from alsobought.recommending.jobs import Runner, from_scipy, to_scipy
-from alsobought.recommending.kernels import Picks, Rows
+from alsobought.recommending.kernels import Picks
 from alsobought.recommending.sources import voting_for_itself
 from alsobought.recommending.voting import SHARE_BITS, Reason, Voters, offer_of
 
@@ -33,7 +33,7 @@ class Baselines:
     def bestsellers(self, customers: Array, owned: Sparse | None = None) -> Picks:
         """The items with most buyers in the last 30 days, or ever where there are no times."""
         picks = Picks.empty(len(customers), self.room)
-        self.shelf.add_popular(picks, customers, self.room, owned and Rows(owned.starts, owned.indices, None))
+        self.shelf.add_popular(picks, customers, self.room, owned)
         return picks
 
     def bestsellers_new(self, customers: Array) -> Picks:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from alsobought.arrays import firsts
-from alsobought.contract import Array
+from alsobought.contract import Array, Sparse
 from alsobought.recommending.kernels import Offer, Picks, Rows, Spans, extend, scratch
 from alsobought.recommending.voting import Reason, Source
 
@@ -59,7 +59,7 @@ class Shelf:
                 has_more[part] = offer.stops - offer.starts == depth
             rows, depth = rows[has_more & (picks.lengths[rows] < limit)], depth * DEEPER
 
-    def add_popular(self, picks: Picks, customers: Array, limit: int, owned: Rows | None) -> None:
+    def add_popular(self, picks: Picks, customers: Array, limit: int, owned: Rows | Sparse | None) -> None:
         """Fill the lists with the most popular items that the customer does not own."""
         if not len(rows := np.flatnonzero(picks.lengths < limit)):
             return
@@ -69,7 +69,7 @@ class Shelf:
             longest_history = int((barred.stops - barred.starts).max())
         if len(rows) > 1 and self._most < limit:  # or each customer would walk through all of the full groups
             reachable = self._places_in_groups < self._most + longest_history
-            popular = tuple(column[reachable] for column in popular)  # type: ignore[assignment]
+            popular = tuple(column[reachable] for column in popular)
         offer = Offer(np.zeros(len(rows), np.int64), np.full(len(rows), len(popular[0])), *popular)
         self.add(picks, rows, limit, offer, barred)
 

@@ -15,7 +15,7 @@ from alsobought.options.recommending import DISCOVER, GOALS, RESTOCK, Lists, Tes
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
 from alsobought.output import Output
-from alsobought.planning.entries import history_lengths, owners
+from alsobought.planning.entries import history_lengths
 from alsobought.planning.filters import named_items
 from alsobought.recommending.baselines import Baselines, item_to_item_work
 from alsobought.recommending.choosing import Shelf
@@ -59,7 +59,6 @@ def evaluate(
 
     test = trial(source, of_reading, testing)
     past, purchases = test.past, test.past.purchases
-    log_summary(purchases)
     if target is not None:
         target.keep_apart_from([*purchases.files, *files_among(tuned.recipe, settings.candidates)])
     allowed = (
@@ -99,6 +98,8 @@ def evaluate(
     if len(baskets := sampled(np.flatnonzero(history_lengths(test.baskets) > 1), most, seed)):
         table = build(purchases, **shares[3], **shares[4])
         comparisons[PRODUCT_PAGE] = _product_page(table, test, baskets, baselines, n, seed)
+    else:
+        log_summary(purchases)  # which `build` does otherwise
     if not comparisons:
         raise InputError(
             "There is nothing to test: no customer bought both before and after, and no later basket has two "
@@ -117,9 +118,11 @@ def _product_page(
     contents, known = from_scipy(to_scipy(test.baskets)[baskets]), test.past.bought.width
     shown = contents.indices[np.random.default_rng(seed).integers(contents.starts[:-1], contents.starts[1:])]
     cases, listed = np.arange(len(baskets)), shown < known
-    lists = from_scipy(table.to_scipy()[shown[listed]])
-    order = np.lexsort((order_keys(lists.values, lists.indices), owners(lists)))
-    offer = offer_of(history_lengths(lists), lists.indices[order], lists.values[order], Reason.ALSO_BOUGHT)
+    lists = table.to_scipy()[shown[listed]]
+    order = np.lexsort((order_keys(lists.data, lists.indices), lists.tocoo().row))
+    offer = offer_of(
+        np.diff(lists.indptr), lists.indices[order].astype(np.int32), lists.data[order], Reason.ALSO_BOUGHT
+    )
     ours = Picks.empty(len(baskets), baselines.room)
     baselines.shelf.add(ours, cases[listed], baselines.room, offer)
 

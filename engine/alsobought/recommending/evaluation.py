@@ -61,12 +61,12 @@ class Evaluation:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Evaluation":
-        stored = read_json(path, "evaluation_format", FORMAT, "an evaluation", "alsobought evaluate -o")
+        stored: Any = read_json(path, "evaluation_format", FORMAT, "an evaluation", "alsobought evaluate -o")
 
-        def result(fields: dict[str, Any]) -> Result:
+        def result(fields: Any) -> Result:
             return Result(**fields | {metric: Interval(**fields[metric]) for metric in METRICS})
 
-        def comparison(fields: dict[str, Any]) -> Comparison:
+        def comparison(fields: Any) -> Comparison:
             methods = {name: result(each) for name, each in fields["methods"].items()}
             difference = fields["difference"] and Interval(**fields["difference"])
             return Comparison(**fields | {"methods": methods, "difference": difference})

@@ -27,7 +27,7 @@ SHORTLISTED = {
 POPULAR_SHORTLISTED = 40
 TREND_HALF_LIVES = (2, 7, 30)  # days
 CUSTOMERS_AT_ONCE = 256  # whose signals then stay in the cache
-CONSTANT = "constant"  # the weight that no signal multiplies
+FLOOR = 0.01  # of the best score; under a logarithm, scores below it are much the same
 OVERDUE = 3.0  # usual intervals after which a purchase is no more overdue
 
 
@@ -44,28 +44,31 @@ class Ranker:
         self._history, self._weights = sources.history, sources.recipe.ranker
         self._restocks = sources.recipe.goal == RESTOCK
         wanted = [name for name in SHORTLISTED if self._restocks or name != "bought_before"]
-        if self._weights:
-            wanted = [name for name in wanted if f"{name}.score" in self._weights or name == "also_bought"]
+        if self._weights:  # the others are made only if the recipe weighs them
+            weighed = {"bought_before", "also_bought", *(signal.split(".")[0] for signal in self._weights)}
+            wanted = [name for name in wanted if name in weighed]
         self._sources: dict[str, Source] = {name: each for name in wanted if (each := getattr(sources, name))}
         sold = sources.popularity > 0  # nothing can be learnt about the others
         self._shelf = Shelf(sources.popularity, sold if candidates is None else sold & candidates)
         self.room = sum(SHORTLISTED[name] for name in self._sources) + POPULAR_SHORTLISTED
 
         someone = np.zeros(1, np.int64)
-        given = self.signals(someone, self.shortlists(someone)).values
-        if lacking := self._weights.keys() - {CONSTANT, *given}:
+        self.names = list(self.signals(someone, self.shortlists(someone)).values)
+        if lacking := self._weights.keys() - self.names:
             raise SettingsError(
                 f"The recipe weighs the signal {min(lacking)!r}, which this input does not give. "
                 "Give it the columns that `tune` had (times, orders, names), or tune again."
             )
 
     def offers(self, customers: Array) -> Iterator[tuple[Array, Offer]]:
-        """Shortlists by the chance of a purchase, for some positions in `customers` at a time."""
+        """Ranked shortlists, for some positions in `customers` at a time. The best of each scores 1."""
         for rows, shortlists, signals in self.in_pieces(customers):
-            odds = np.full(shortlists.items.shape, self._weights.get(CONSTANT, 0.0))
+            odds = np.where(shortlists.filled(), 0.0, -1e30)
             for name, values in signals.values.items():
                 odds += self._weights.get(name, 0.0) * values
-            chances = (1.0 / (1.0 + exp2((odds / -LN2).clip(-100, 100)))).astype(np.float32)
+            chances = exp2(np.maximum((odds - odds.max(axis=1, keepdims=True)) / LN2, -100)).astype(
+                np.float32
+            )
             chances *= shortlists.filled()
             order = order_keys(chances, shortlists.items).argsort()
             order += np.arange(len(rows))[:, None] * self.room
@@ -103,22 +106,26 @@ class Ranker:
             relative = scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-300)
             values |= {
                 f"{name}.score": relative,
-                f"{name}.score_root": _root(relative),
+                f"{name}.log_score": log(relative + FLOOR),
                 f"{name}.votes": _root(totals),
                 f"{name}.strongest_vote": _root(votes.strongest.reshape(shape) / whole),
                 f"{name}.voters": np.sqrt(votes.voters.reshape(shape) / lengths),
             }
             if not source.only_new:
-                owned = votes.entries.reshape(shape) >= 0
-                values |= {
-                    key: each.take(votes.entries).reshape(shape) * owned
-                    for key, each in self._of_entries.items()
-                }
-                relative = 2.0 * owned
+                entries = votes.entries.reshape(shape)
+                relative = 2.0 * (entries >= 0)  # ahead of any other reason
             leads = relative > nearest
             nearest[leads], reasons[leads] = relative[leads], source.reason
             because[leads] = source.purchases_behind(votes)[leads.ravel()]
-        return Signals(values, reasons, because)
+        return Signals(self._apart(values, entries) if self._restocks else values, reasons, because)
+
+    def _apart(self, values: dict[str, Array], entries: Array) -> dict[str, Array]:
+        """Buying again and buying anew follow different signals, so each has weights of its own."""
+        owned = entries >= 0
+        again = {name: each for name, each in values.items() if name.startswith(("bought_before", "item"))}
+        again |= {name: each.take(entries) for name, each in self._of_entries.items()}
+        anew = {name: each * ~owned for name, each in values.items() if not name.startswith("bought_before")}
+        return anew | {f"own.{name}": each * owned for name, each in again.items()}
 
     @cached_property
     def _of_items(self) -> dict[str, Array]:
@@ -138,11 +145,11 @@ class Ranker:
     @cached_property
     def _of_entries(self) -> dict[str, Array]:
         history = self._history
-        signals = {"own.baskets": log(1.0 + history.repeats)}
+        signals = {"constant": np.ones(len(history.repeats)), "baskets": log(history.repeats * 1.0)}
         if history.moments is not None:
             intervals = (history.first_ages - history.ages) / np.maximum(history.repeats - 1, 1)
             overdue = np.minimum(history.ages / (intervals + 1.0), OVERDUE)
-            signals |= {"own.days_since": log(1.0 + history.ages), "own.overdue": overdue * (intervals > 0)}
+            signals |= {"days_since": log(1.0 + history.ages), "overdue": overdue * (intervals > 0)}
         return signals
 
 

@@ -1,5 +1,6 @@
 """The lists through which purchases vote, made from a history as a recipe says."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -30,6 +31,12 @@ class Sources:
     ) -> None:
         """`scores` are `pair_scores` for this recipe, if they are at hand."""
         self.history, self.recipe, self.runner, self._scores = history, recipe, runner, scores
+
+    def with_ranker(self, recipe: Recipe) -> "Sources":
+        """For a recipe that differs only in its ranker, which leaves every source as it is."""
+        sources = copy(self)
+        sources.recipe = recipe
+        return sources
 
     @cached_property
     def popularity(self) -> Array:
@@ -118,7 +125,7 @@ def voting(
         relative = weights / best.take(rows[piece])
         return relative * relative if recipe.sharpness == 2 else power(relative, recipe.sharpness)
 
-    shares = reweighed(scores, sharpened).values
+    shares: Array = reweighed(scores, sharpened).values
     shares /= np.bincount(rows, shares, scores.height).take(rows)
     hubs = np.bincount(scores.indices, shares, scores.width) * 1.0
     lists = replace(scores, values=np.ceil(np.ldexp(shares, SHARE_BITS)).clip(1).astype(np.int32))

@@ -45,16 +45,17 @@ def trial(source: Any, reading: dict[str, Any], testing: Testing) -> Trial:
         if not ledger.is_log:
             return _between(whole, edges[0], whole.newest + 1)
         cutoff = spelled(edges[0])
-    past, future = History.of(ledger.lines(until=cutoff)), ledger.lines(since=cutoff)
-    return _aligned(past, History.of(future), f"Tested on the purchases from {cutoff} on")._replace(
-        cutoff=moment_of(cutoff)
-    )
+    past, future = _side(ledger, "until", cutoff), _side(ledger, "since", cutoff)
+    aligned = _aligned(past, future, f"Tested on the purchases from {cutoff} on")
+    return aligned._replace(cutoff=moment_of(cutoff))
 
 
 def training(source: Any, reading: dict[str, Any], testing: Testing) -> History:
     """The past of `trial`, without a look at its future; by default, everything."""
     ledger, cutoff = Ledger(source, reading, testing.split), _checked_cutoff(reading, testing)
-    past = History.of(ledger.lines(until=cutoff, part=None if testing.split is None else "train"))
+    if cutoff is not None:
+        return _side(ledger, "until", cutoff)
+    past = History.of(ledger.lines(part=None if testing.split is None else "train"))
     return past if testing.holdout is None else held_out(past, testing.holdout, testing.seed).past
 
 
@@ -93,6 +94,14 @@ def moment_of(text: str) -> int:
     moment = Reading(since=text).moment("since")
     assert moment is not None
     return round(moment.timestamp() * 1e6)
+
+
+def _side(ledger: Ledger, bound: str, cutoff: str) -> History:
+    """The purchases `since` or `until` the cutoff. A refusal names the flag that the user gave."""
+    try:
+        return History.of(ledger.lines(**{bound: cutoff}))
+    except InputError as error:
+        raise InputError(str(error).replace(f"--{bound}", "--cutoff")) from None
 
 
 def _edges(history: History, count: int) -> list[int]:

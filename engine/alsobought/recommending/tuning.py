@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,9 +20,9 @@ from alsobought.recommending.history import log_summary
 from alsobought.recommending.jobs import Runner
 from alsobought.recommending.listing import Lister
 from alsobought.recommending.metrics import Wanted
-from alsobought.recommending.ranking import CONSTANT, Ranker
+from alsobought.recommending.ranking import Ranker
 from alsobought.recommending.recipe import Recipe
-from alsobought.recommending.regression import fit
+from alsobought.recommending.regression import Examples, fit
 from alsobought.recommending.sources import Sources, pair_scores
 from alsobought.recommending.splitting import Trial, folds, sampled, spelled, training
 
@@ -81,12 +82,9 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
         default,
         {name: ladders[name] for name in ladders if history.moments is not None or name not in NEED_TIMES},
     )
-    ranker, without, with_ranker = validation.learn_ranker(plain)
-    log.info(
-        "Ranker: NDCG %.4f against %.4f without it, on customers that it did not learn from",
-        with_ranker,
-        without,
-    )
+    ranker, gains = validation.learn_ranker(plain)
+    gain = gains.sum() / max(len(gains), 1)
+    log.info("Ranker: NDCG %+.4f, for customers that it did not learn from", gain)
 
     record = {
         "pairs": len(history.bought.indices),
@@ -96,10 +94,9 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
         "n": lists.n,
         "ndcg_of_default": _rounded(validation.ndcg(default).mean()),
         "ndcg_of_settings": _rounded(validation.ndcg(plain).mean()),
-        "held_back_ndcg_without_ranker": _rounded(without),
-        "held_back_ndcg_with_ranker": _rounded(with_ranker),
+        "ndcg_gain_of_ranker": _rounded(gain),
     }
-    recipe = replace(plain, ranker=ranker if with_ranker > without else {}, tuning=record)
+    recipe = replace(plain, ranker=ranker if _is_clear(gains) else {}, tuning=record)
     if target is not None:
         target.write_text(recipe.to_json())
     return recipe
@@ -129,7 +126,7 @@ class Validation:
         return self._measured[key]
 
     def climb(self, recipe: Recipe, ladders: dict[str, tuple[float | None, ...]]) -> Recipe:
-        """Step one setting at a time, for as long as a step gains more than its standard error."""
+        """Step one setting at a time, for as long as a step is a clear gain."""
         log.info("Default recipe: NDCG %.4f on the validation folds", self.ndcg(recipe).mean())
         for name in [*ladders] * ROUNDS:
             ladder = ladders[name]
@@ -137,34 +134,33 @@ class Validation:
                 while 0 <= (place := ladder.index(getattr(recipe, name)) + direction) < len(ladder):
                     change: dict[str, Any] = {name: ladder[place]}
                     gains = self.ndcg(stepped := replace(recipe, **change)) - self.ndcg(recipe)
-                    if gains.mean() <= gains.std() / np.sqrt(len(gains)):
+                    if not _is_clear(gains):
                         break
                     recipe = stepped
                     log.info("%s = %s: NDCG %.4f", name, ladder[place], self.ndcg(recipe).mean())
         return recipe
 
-    def learn_ranker(self, recipe: Recipe) -> tuple[dict[str, float], float, float]:
-        """The weights; and half the customers' NDCG without, and with, weights from the other half."""
+    def learn_ranker(self, recipe: Recipe) -> tuple[dict[str, float], Array]:
+        """The weights; and what half of the customers gain in NDCG by weights from the other half."""
         sources = self._sources(recipe)
-        examples = list(map(_examples, self._folds, sources))
-        names = [name for name in examples[0][0] if all(name in signals for signals, *_ in examples)]
-        signals = np.concatenate([np.column_stack([each[0][name] for name in names]) for each in examples])
-        bought, customers = (np.concatenate([each[nth] for each in examples]) for nth in (1, 2))
+        rankers = [Ranker(each) for each in sources]
+        names = [name for name in rankers[0].names if all(name in each.names for each in rankers)]
+        pieces = [
+            piece
+            for fold, ranker in zip(self._folds, rankers, strict=True)
+            for piece in _examples(fold, ranker, names)
+        ]
 
-        def learnt(rows: Array | slice) -> dict[str, float]:
-            weights = fit(signals[rows], bought[rows]) if bought[rows].any() else np.zeros(len(names) + 1)
-            return dict(zip([*names, CONSTANT], map(_rounded, weights), strict=True))
+        def learnt(examples: list[Examples]) -> dict[str, float]:
+            return dict(zip(names, map(_rounded, fit(examples)), strict=True))
 
-        first_try, checks = replace(recipe, ranker=learnt(customers % 2 == 0)), []
-        for fold, each in zip(self._folds, sources, strict=True):
-            each.recipe = first_try  # the same settings, so the sources stay
-            checks.append(self._ndcg_in(fold, each))
-        held_back = np.concatenate([fold.customers for fold in self._folds]) % 2 == 1
-        without, with_ranker = (
-            each[held_back].sum() / max(held_back.sum(), 1)
-            for each in (self.ndcg(recipe), np.concatenate(checks))
+        first_try = replace(
+            recipe, ranker=learnt([each.where(customers % 2 == 0) for customers, each in pieces])
         )
-        return learnt(slice(None)), without, with_ranker
+        checks = map(self._ndcg_in, self._folds, [each.with_ranker(first_try) for each in sources])
+        held_back = np.concatenate([fold.customers for fold in self._folds]) % 2 == 1
+        gains = (np.concatenate(list(checks)) - self.ndcg(recipe))[held_back]
+        return learnt([each for _, each in pieces]), gains
 
     def _sources(self, recipe: Recipe) -> list[Sources]:
         pasts = [fold.trial.past for fold in self._folds]
@@ -188,16 +184,18 @@ class Validation:
         return fold.wanted.scores(fold.customers, hits, self._n)["ndcg"]
 
 
-def _examples(fold: Fold, sources: Sources) -> tuple[dict[str, Array], Array, Array]:
-    """For each shortlisted item: its signals, whether it was then bought, and by whom."""
-    values, bought, customers = [], [], []
-    for rows, shortlists, signals in Ranker(sources).in_pieces(fold.customers):
-        filled = shortlists.filled()
-        values.append({name: each[filled].astype(np.float32) for name, each in signals.values.items()})
-        bought.append(fold.wanted.hits(fold.customers[rows], shortlists)[filled])
-        customers.append(fold.customers[rows].repeat(shortlists.lengths))
-    joined = {name: np.concatenate([each[name] for each in values]) for name in values[0]}
-    return joined, np.concatenate(bought), np.concatenate(customers)
+def _examples(fold: Fold, ranker: Ranker, names: list[str]) -> Iterator[tuple[Array, Examples]]:
+    """As in NDCG, a purchase counts for less where the customer made many."""
+    for rows, shortlists, signals in ranker.in_pieces(fold.customers):
+        customers = fold.customers[rows]
+        bought = fold.wanted.hits(customers, shortlists) / np.sqrt(fold.wanted.sizes[customers, None].clip(1))
+        stacked = np.stack([signals.values[name] for name in names], axis=2, dtype=np.float32)
+        yield customers, Examples(stacked, shortlists.filled(), bought)
+
+
+def _is_clear(gains: Array) -> bool:
+    """Whether the mean is more than its standard error above 0."""
+    return len(gains) > 1 and bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
 
 
 def _rounded(value: float) -> float:

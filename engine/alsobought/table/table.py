@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.errors import SettingsError, import_extra
+from alsobought.ids import as_written
 from alsobought.options.declaring import require_count
 from alsobought.table.provenance import Provenance
 from alsobought.table.rows import Rows, no_rows
@@ -61,8 +62,7 @@ class Table:
             raise SettingsError(
                 f"similar takes one item's id, not a {type(item).__name__}. Call it for each."
             )
-        whole = isinstance(item, float) and item.is_integer()  # as pandas gives an id from a row of floats
-        rows = self._rows.of_item(str(int(item) if whole else item).strip())
+        rows = self._rows.of_item(as_written(item))
         if n is not None:
             rows = rows.slice(0, min(require_count("n", n), len(rows)))
         return [Neighbour(*row) for row in zip(*rows.to_pydict().values(), strict=True)]
