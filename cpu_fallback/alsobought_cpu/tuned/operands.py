@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alsobought.contract import Array, Job, Sparse
+from alsobought.contract import Array, Job
 from alsobought_cpu.tuned.columns import Columns
 from alsobought_cpu.tuned.compiling import kernel, signed, step, unsigned
 from alsobought_cpu.tuned.lanes import PADDING, prefetch
@@ -29,7 +29,7 @@ class Histories(NamedTuple):
     records: Array  # uint32
     corner_words: int
     sorted_above: int  # a tail longer than this is in ascending order
-    payload: Array  # beside each position, its weight or, with windows, its stamp; None for counts
+    payload: Array  # beside each position, its weight or, with windows, its stamp; None where all are 1
 
 
 class Buyers(NamedTuple):
@@ -85,11 +85,8 @@ def _payloads(job: Job) -> tuple[Array | None, Array | None]:
         mine = stamps(windows.left_starts, windows.left_times)
         same = windows.left_times is windows.right_times and windows.left_starts is windows.right_starts
         return mine, mine if same else stamps(windows.right_starts, windows.right_times)
-    return _weights(job.left), _weights(job.right)
-
-
-def _weights(operand: Sparse) -> Array:
-    return np.ones(len(operand.indices), np.int32) if operand.values is None else operand.values
+    ones = job.left.values is None
+    return np.ones(len(job.left.indices), np.int32) if ones else job.left.values, job.right.values
 
 
 def _frozen(array: Array | None) -> Array | None:

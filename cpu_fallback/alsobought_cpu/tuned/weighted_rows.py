@@ -6,12 +6,12 @@ import numpy as np
 
 from alsobought.contract import SLACK, Array
 from alsobought_cpu.tuned.columns import RUN
-from alsobought_cpu.tuned.compiling import kernel, step
-from alsobought_cpu.tuned.counting import add_to_cells, merge_repeats, stream_parts
+from alsobought_cpu.tuned.compiling import kernel, step, unsigned
 from alsobought_cpu.tuned.lanes import PADDING, store, zeros
 from alsobought_cpu.tuned.layout import Layout, finish_row, start_row
 from alsobought_cpu.tuned.scoring import Pairs, Row, admit_dense, admit_listed, reached_by_k, score_many
 from alsobought_cpu.tuned.selecting import LOWEST_KEY, Lists, Shortlist, pick, trim
+from alsobought_cpu.tuned.summing import add_to_cells, merge_repeats, stream_parts
 
 
 class Sums(NamedTuple):
@@ -20,7 +20,7 @@ class Sums(NamedTuple):
     cells: Array  # int64: d, then the support, for each position; zero between rows
     owners: Array  # uint32[positions]
     stream: Array  # uint32: the position of each update
-    parts: Array  # int64, beside the stream
+    parts: Array  # int64, beside the stream; once merged, it takes the dots of the pairs being scored
     dots: Array  # int64, beside the stream
     support: Array  # int32, beside the stream
     ceilings: Array  # int32, beside the stream: score bits that the pair cannot exceed
@@ -52,7 +52,8 @@ def weighted_rows(
 def _heavy(layout: Layout, row: Row, sums: Sums) -> int:
     """Sum into a cell for every column, and score them all."""
     columns, pairs, cells = row.columns, row.pairs, sums.cells
-    add_to_cells(layout.histories, layout.buyers, row.first, row.last, layout.windows, cells)
+    records, payload = layout.histories.records, layout.histories.payload
+    add_to_cells(records, payload, layout.windows, layout.buyers, row.first, row.last, cells)
     for column in row.excluded:
         cells[2 * columns.position[column]] = 0
     for position in range(columns.end):
@@ -65,8 +66,9 @@ def _heavy(layout: Layout, row: Row, sums: Sums) -> int:
 def _light(layout: Layout, row: Row, sums: Sums) -> int:
     """Score the k pairs with the highest ceilings, and then only those whose ceiling reaches that floor."""
     columns, pairs, stream = row.columns, row.pairs, sums.stream
+    records, payload = layout.histories.records, layout.histories.payload
     count = stream_parts(
-        layout.histories, layout.buyers, row.first, row.last, layout.windows, stream, sums.parts
+        records, payload, layout.windows, layout.buyers, row.first, row.last, stream, sums.parts
     )
     merge_repeats(stream, sums.parts, count, sums.owners, sums.dots, sums.support)
     for column in row.excluded:
@@ -74,12 +76,10 @@ def _light(layout: Layout, row: Row, sums: Sums) -> int:
         if stream[owner] == columns.position[column]:
             sums.dots[owner] = 0
 
+    terms = columns.stretch_terms
     for update in range(count):
-        stretch = stream[update] >> columns.stretch_bits
-        pairs.a[update], pairs.b[update] = (
-            columns.stretch_terms[stretch, 0],
-            columns.stretch_terms[stretch, 1],
-        )
+        stretch = unsigned(stream[update] >> columns.stretch_bits)
+        pairs.a[update], pairs.b[update] = terms[stretch, 0], terms[stretch, 1]
     score_many(row, count, sums.dots, SLACK, sums.support, pairs.a, pairs.b, sums.ceilings)
     store(sums.ceilings, count, zeros(32, RUN))
 
