@@ -39,7 +39,8 @@ def draw(results: dict[str, dict[str, Any]], path: Path) -> None:
         panel.axhline(1, color="black", linewidth=0.8)
         panel.set(xlabel="true recall", yscale="log")
         panel.set_title(title, fontsize=10)
-        panel.margins(x=0.15, y=0.1)
+        panel.margins(x=0.25 if lines[0][0] else 0.05, y=0.1)  # room for names
+        panel.locator_params(axis="x", nbins=5)
         low, high = panel.get_ylim()
         ticks = [step * 10.0**power for power in range(-3, 3) for step in (1, 2, 5)]
         panel.set_yticks([tick for tick in ticks if low <= tick <= high])

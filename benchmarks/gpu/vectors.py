@@ -44,4 +44,4 @@ def vectors(setup: Setup) -> Iterator[dict[str, Any]]:
         right = record["method"] == "faiss" and recall >= TARGET - HONEST and abs(recall - claimed) <= HONEST
         yield record | {"true_recall": recall, "right": right}
     if not hasattr(faiss, "StandardGpuResources"):
-        raise UnavailableError("all but the search itself ran on the card: that needs faiss-gpu")
+        raise UnavailableError("FAISS searched on the CPU. For the card, it needs faiss-gpu")

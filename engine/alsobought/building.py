@@ -152,10 +152,8 @@ def _counting(
                 progress(block.progress)
             yield prepared.finish(block)
 
-    with backends.run(choice, running, partial(plan, purchases, settings), start=runner.run) as (
-        taken,
-        blocks,
-    ):
+    planning = partial(plan, purchases, settings)
+    with backends.run(choice, running, planning, start=runner.run) as (taken, blocks):
         yield taken.name, runner.record, finished(blocks)
 
 

@@ -36,7 +36,8 @@ def frame_log(frame: Any, on_host: bool) -> Log:
         return _stream_log(frame)
     raise InputError(
         f"Purchases cannot be read from a {type(frame).__name__}. Give a path, a data frame, an Arrow "
-        "dataset or stream, or a sparse matrix such as scipy.sparse.csr_array(dense)."
+        "dataset or stream, or a sparse matrix such as scipy.sparse.csr_array(dense). "
+        "Item vectors go in as vectors=."
     )
 
 
