@@ -9,6 +9,7 @@ dependencies:
   - numba>=0.61
   - numpy>=2.0
   - pandas>=2.2
+  - psutil>=6
   - pyarrow>=18
   - python-dateutil>=2.9
   - rich>=13

@@ -44,9 +44,9 @@ def in_own_process(function: Callable[..., T], *arguments: Any, environment: Map
         return pickle.loads(answer.read_bytes())
 
 
-def peak_memory() -> int:
-    """The most resident bytes that this process has had, on Linux or macOS."""
-    status = Path("/proc/self/status")  # Linux's `ru_maxrss` would start from the parent's peak
+def peak_memory(process: int | str = "self") -> int:
+    """The most resident bytes that a process has had. On macOS, it is always this process."""
+    status = Path(f"/proc/{process}/status")  # Linux's `ru_maxrss` would start from the parent's peak
     if status.exists():
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0])
     import resource

@@ -19,6 +19,13 @@ class Reference:
     def __init__(self, threads: int = 1) -> None:
         """SciPy's product has one thread, whatever is asked for."""
 
+    def memory(self, job: Job) -> int:
+        """The most bytes that `run` takes, beyond the job itself."""
+        per_entry = 16 if job.right.values is None else 32
+        operands = 32 * len(job.left.indices) + per_entry * len(job.right.indices) + 16 * job.left.height
+        updates = min(UPDATES_PER_BLOCK, len(job.left.indices) * job.right.width)
+        return operands + 64 * job.left.width + 160 * (updates + job.right.width)
+
     def run(self, job: Job) -> Generator[Block, None, None]:
         rows = chosen_rows(job)
         # Numbering the entries from 1 lets each be traced back through the transpose.

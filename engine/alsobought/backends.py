@@ -3,13 +3,16 @@
 import logging
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from alsobought.contract import Backend, Block, Job, Namespace
+import numpy as np
+
+from alsobought.contract import Backend, Block, Groups, Job, Namespace, Sparse, Windows
 from alsobought.errors import SettingsError, UnavailableError
 from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
@@ -38,13 +41,17 @@ def open_backend(name: str, threads: int) -> Backend:
     return backend
 
 
+def require_known(name: str) -> None:
+    if name not in ("auto", *BACKENDS):
+        raise SettingsError(f"There is no back end {name!r}. Choose from auto, {', '.join(BACKENDS)}.")
+
+
 def choose(running: Running, gpu_trouble: str | None = None) -> Choice:
     """The back end that was asked for; for `auto`, the GPU unless there is trouble with it."""
     name, threads = running.backend, running.threads or allowed_threads()
+    require_known(name)
     if name in BACKENDS:
         return Choice(name, open_backend(name, threads), "as asked")
-    if name != "auto":
-        raise SettingsError(f"There is no back end {name!r}. Choose from auto, {', '.join(BACKENDS)}.")
     if not _has_cupy():
         gpu_trouble = "CuPy is not installed."
     if gpu_trouble is None:
@@ -82,6 +89,20 @@ def run(
     log.warning("The GPU cannot run this job, so the CPU will: %s", trouble)
     with run(choose(running, "it refused the job."), running, plan, start=start) as started:
         yield started
+
+
+def moved(job: Job, xp: Namespace) -> Job:
+    """A job that was planned on the host, in the memory of `xp`."""
+
+    def move(part: Any) -> Any:
+        if isinstance(part, Groups | Windows):
+            return type(part)(*map(move, part))
+        if id(part) not in copies and isinstance(part, Sparse | np.ndarray):
+            copies[id(part)] = part.on(xp) if isinstance(part, Sparse) else xp.asarray(part)
+        return copies.get(id(part), part)
+
+    copies: dict[int, Any] = {}  # what was one object stays one
+    return replace(job, **{name: move(part) for name, part in vars(job).items()})
 
 
 @cache

@@ -1,50 +1,49 @@
-"""From a source to a table: read, plan, run, and keep or write the blocks."""
+"""From a source to a table, which is kept in memory or written as it is counted."""
 
-import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alsobought import backends
-from alsobought.contract import Array, Block
-from alsobought.errors import InputError, SettingsError
-from alsobought.ids import Ids
-from alsobought.machine import allowed_threads
-from alsobought.methods import Runner
-from alsobought.options.declaring import sort_keywords
-from alsobought.options.method import Method
-from alsobought.options.reading import Reading
-from alsobought.options.running import Running
-from alsobought.options.settings import Settings
-from alsobought.planning import finish, plan, read_for
-from alsobought.purchases import Purchases
+from alsobought.contract import Block
+from alsobought.counting import Prepared, Progress, Request, counting, prepare
+from alsobought.scale.budget import Budget
 from alsobought.table import Table
 from alsobought.table.computed import Computed
 from alsobought.table.provenance import Provenance
 from alsobought.table.rows import in_groups, schema_for
 
-Progress = Callable[[float], object]
+if TYPE_CHECKING:
+    from alsobought.scale.cluster import Cluster
+    from alsobought.table.saving import Target
 
-log = logging.getLogger("alsobought")
 
-
-def build(source: Any = None, *, progress: Progress | None = None, **options: Any) -> Table:
+def build(
+    source: Any = None, *, progress: Progress | None = None, client: Any = None, **options: Any
+) -> Table:
     """The related-items table of a log, a data frame, a sparse customers x items matrix, or `Purchases`.
 
     The options are the command's flags with underscores, such as `k`, `measure`, `min_support`, `backend`
     and `until`. `progress` is called with the share of the work that is done, from 0 to 1.
-    `vectors` takes the place of the source.
+    `vectors` takes the place of the source. With a Dask `client`, its workers count.
     """
-    prepared = prepare(source, options)
-    with _counting(prepared, progress) as (_, record, blocks):
-        return Table(Computed(prepared.purchases, prepared.settings, blocks, record), _inputs(prepared))
+    request = Request.of(source, options)
+    record: dict[str, Any] = {}
+    with ExitStack() as stack:
+        if _is_spread(request, client):
+            from alsobought.scale.cluster import blocks_from_workers
+
+            prepared, blocks = stack.enter_context(blocks_from_workers(request, client, progress))
+        else:
+            prepared = prepare(request)
+            _, record, blocks = stack.enter_context(counting(prepared, progress))
+        rows = Computed(prepared.purchases, prepared.settings, _within(prepared.budget, blocks), record)
+    return Table(rows, prepared.inputs)
 
 
 @dataclass(frozen=True)
@@ -61,16 +60,44 @@ class Outcome:
 
 
 def build_into(
-    output: str | os.PathLike[str], source: Any = None, *, progress: Progress | None = None, **options: Any
+    output: str | os.PathLike[str],
+    source: Any = None,
+    *,
+    progress: Progress | None = None,
+    client: Any = None,
+    **options: Any,
 ) -> Outcome:
-    """Like `build(...).save(output)`, but rows are written while later ones are counted, and not kept."""
+    """Like `build(...).save(output)`, but rows are written while later ones are counted, and not kept.
+
+    A build into a folder, or on workers, that is run again after a failure counts only what is missing.
+    """
     from alsobought.table.saving import Target
 
     started = perf_counter()
-    target = Target(output)
-    prepared = prepare(source, options)
+    target, request = Target(output), Request.of(source, options)
+    with target.claimed() as workplace, _cluster(request, client, workplace.scratch) as cluster:
+        prepared = cluster.prepare() if cluster else prepare(request, workplace.scratch)
+        target.keep_apart_from(prepared.inputs)
+        if target.suffix and cluster is None:
+            rows, listed, backend, record = _stream(prepared, target, progress)
+        else:
+            from alsobought.scale.parts import count_parts
+
+            with target.reporting():
+                parts, backend, record = (cluster.count_parts if cluster else count_parts)(
+                    prepared, workplace, progress
+                )
+                rows, listed = parts.tally()
+                target.adopt(parts.whole())
+    summary = prepared.purchases.summary.as_dict()
+    return Outcome(os.fspath(output), rows, listed, backend, perf_counter() - started, summary, record)
+
+
+def _stream(
+    prepared: Prepared, target: "Target", progress: Progress | None
+) -> tuple[int, int, str, dict[str, Any]]:
+    """Write one file. Gives its rows and lists, the back end's name, and what the method records."""
     purchases = prepared.purchases
-    target.keep_apart_from(_inputs(prepared))
     rows = listed = 0
 
     def tallied(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -80,96 +107,29 @@ def build_into(
             listed += int(np.count_nonzero(block.lengths))
             yield block
 
-    with _counting(prepared, progress) as (backend, record, blocks):
+    with counting(prepared, progress) as (backend, record, blocks):
         target.write(
             in_groups(tallied(blocks), purchases.items, purchases.labels),
             schema_for(purchases.items, purchases.labels),
             Provenance.of(purchases, prepared.settings, record),
         )
-    seconds = perf_counter() - started
-    return Outcome(os.fspath(output), rows, listed, backend, seconds, purchases.summary.as_dict(), record)
+    return rows, listed, backend, record
 
 
-class Prepared(NamedTuple):
-    """Everything that a build needs, read and checked."""
-
-    purchases: Purchases
-    settings: Settings  # with `min_support` filled in, except for vectors
-    method: Method
-    running: Running
-    choice: backends.Choice
-
-    def finish(self, block: Block) -> Block:
-        """A back end's block as the table holds it."""
-        no_support: Array = None
-        if self.method.vectors is not None:
-            block = block._replace(support=no_support)
-        return finish(block, self.settings)
+def _is_spread(request: Request, client: Any) -> bool:
+    return any(each is not None for each in (request.scale.workers, request.scale.dask_scheduler, client))
 
 
-def prepare(source: Any, options: Mapping[str, Any]) -> Prepared:
-    """Check the options and choose the back end, which are quick; then read, which may not be."""
-    of_reading, of_settings, of_method, of_running = sort_keywords(
-        options, Reading, Settings, Method, Running
-    )
-    settings, method, running = Settings(**of_settings), Method(**of_method), Running(**of_running)
-    method.check(settings)
-    if (source is None) == (method.vectors is None):
-        raise SettingsError("Give one input: either purchases, or item vectors with --vectors.")
-    choice = backends.choose(running)
-    if method.method == "faiss":
-        from alsobought.approximate.index import import_faiss
+def _cluster(request: Request, client: Any, scratch: Path) -> "AbstractContextManager[Cluster | None]":
+    if not _is_spread(request, client):
+        return nullcontext()
+    from alsobought.scale.cluster import connected
 
-        import_faiss(choice.backend.xp)
-    if method.vectors is None:
-        purchases = read_for(source, settings, choice.backend.xp, of_reading)
-    else:
-        from alsobought.vectors.reading import read_vectors
-
-        purchases = read_vectors(method.vectors, Reading(**of_reading))
-    if log.isEnabledFor(logging.INFO):
-        for line in purchases.summary.lines():
-            log.info("%s", line)
-    if settings.min_support is None and method.vectors is None:
-        settings = replace(settings, min_support=purchases.default_min_support)
-        if settings.min_support != 1:
-            log.info("Pairs that were bought together only once are left out; --min-support 1 keeps them.")
-    return Prepared(purchases, settings, method, running, choice)
+    return connected(request, client, scratch)
 
 
-@contextmanager
-def _counting(
-    prepared: Prepared, progress: Progress | None
-) -> Iterator[tuple[str, dict[str, Any], Iterator[Block]]]:
-    """The name of the back end that took the job, what the method records, and the table's blocks."""
-    purchases, settings, method, running, choice = prepared
-    runner = Runner(method, running.threads or allowed_threads(), prepared.finish)
-
-    def finished(blocks: Iterable[Block]) -> Iterator[Block]:
-        for block in blocks:
-            _refuse_infinity(block, purchases.items)
-            if progress is not None:
-                progress(block.progress)
-            yield prepared.finish(block)
-
-    planning = partial(plan, purchases, settings)
-    with backends.run(choice, running, planning, start=runner.run) as (taken, blocks):
-        yield taken.name, runner.record, finished(blocks)
-
-
-def _refuse_infinity(block: Block, items: Ids) -> None:
-    """Lists are sorted, so only their first scores are looked at."""
-    ends = block.lengths.cumsum()
-    if len(block.scores) and block.scores.take(ends - block.lengths, mode="clip").max() == np.inf:
-        entry = block.scores.argmax()
-        item, neighbour = int(block.rows[ends.searchsorted(entry, "right")]), int(block.neighbours[entry])
-        raise InputError(
-            f"The score of {items[neighbour]!r} for item {items[item]!r} is beyond float32 (3.4e38). "
-            "Scale the weights down, or use a measure that does not grow with them, such as cosine."
-        )
-
-
-def _inputs(prepared: Prepared) -> tuple[Path, ...]:
-    """The files that a table must not replace."""
-    id_lists = prepared.settings.candidates, prepared.settings.only_items
-    return (*prepared.purchases.files, *(Path(each).absolute() for each in id_lists if isinstance(each, str)))
+def _within(budget: Budget, blocks: Iterable[Block]) -> Iterator[Block]:
+    """How long the lists are shows only as they are counted."""
+    for block in blocks:
+        budget.require(0, "to hold its table", "write the table as it is counted, with build_into")
+        yield block

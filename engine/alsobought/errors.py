@@ -20,6 +20,14 @@ class OutputError(AlsoboughtError, OSError):
     """A result cannot be written where it was asked for. Whatever was there is unchanged."""
 
 
+class BudgetError(AlsoboughtError):
+    """The job does not fit its memory budget."""
+
+    def __init__(self, message: str, needed: int = 0) -> None:
+        super().__init__(message)
+        self.needed = needed  # bytes: a lower bound, since later steps may need more
+
+
 class UnavailableError(AlsoboughtError, RuntimeError):
     """This machine lacks a package, driver or device that the job needs."""
 

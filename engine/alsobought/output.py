@@ -2,13 +2,12 @@
 
 import errno
 import os
-import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from alsobought.errors import OutputError
+from alsobought.workplace import Taken, Workplace
 
 
 class Output:
@@ -21,7 +20,8 @@ class Output:
         self._given = os.fspath(path)
         self.suffix = "" if self._given.endswith(("/", os.sep)) else Path(path).suffix.lower()
         self._path = Path(path).expanduser().resolve()  # a link stays, and what it points to is replaced
-        with self._reporting():
+        self._workplace: Workplace | None = None
+        with self.reporting():
             self._check_place(suffixes)
 
     def keep_apart_from(self, inputs: Iterable[Path]) -> None:
@@ -32,21 +32,34 @@ class Output:
                 raise self._refusal(f"{clash}. Choose another path.")
 
     @contextmanager
+    def claimed(self) -> Iterator[Workplace]:
+        """Keep other runs away. A claim within a claim is the same one."""
+        if self._workplace is not None:
+            yield self._workplace
+            return
+        with self.reporting():
+            self._workplace = workplace = Workplace(self._path)
+        try:
+            yield workplace
+        finally:
+            self._workplace = None
+            with self.reporting():
+                workplace.leave()
+
+    @contextmanager
     def drafting(self) -> Iterator[Path]:
         """A path beside the target. What is written there takes the target's place, unless anything fails."""
-        with self._reporting(), TemporaryDirectory(prefix=".alsobought-", dir=self._path.parent) as scratch:
-            draft = Path(scratch, "new")
+        with self.claimed() as workplace, self.reporting():
+            draft = workplace.scratch / "new"
             yield draft
-            if self._path.exists():
-                shutil.copymode(self._path, draft)
-            self._publish(draft)
+            self._publish(draft, workplace)
 
     def write_text(self, text: str) -> None:
         with self.drafting() as draft:
             draft.write_text(text, encoding="utf-8")
 
-    def _publish(self, draft: Path) -> None:
-        draft.replace(self._path)
+    def _publish(self, draft: Path, workplace: Workplace) -> None:
+        workplace.publish(draft)
 
     def _check_place(self, suffixes: Collection[str]) -> None:
         if self.suffix not in suffixes or self._given in ("", "-") or "://" in self._given:
@@ -65,11 +78,14 @@ class Output:
         return OutputError(f"Cannot write {self._given}: {why}")
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def reporting(self) -> Iterator[None]:
+        """Turn the system's errors into ours."""
         try:
             yield
         except OutputError:
             raise
+        except Taken as reason:
+            raise self._refusal(str(reason)) from None
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else error
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from alsobought.approximate.verifying import Listed
-from alsobought.building import prepare
 from alsobought.contract import Array
+from alsobought.counting import Request, prepare
 from alsobought.errors import SettingsError
 from alsobought.options.declaring import flag, require_count
-from alsobought.planning import plan
 from alsobought.purchases import Purchases
+from alsobought.scale import needs
 from alsobought.table import Table, load
 from alsobought.table.computed import Computed
 
@@ -58,13 +58,17 @@ def verify(
     reading = {} if isinstance(source, Purchases) else made.reading or {}
     if made.extra.get("vectors") and options.get("vectors") is None:
         source, options = None, options | {"vectors": source}
-    prepared = prepare(source, reading | made.settings | options | {"backend": "scipy"})
+    request = Request.of(source, reading | made.settings | options | {"backend": "scipy"})
+    prepared = prepare(
+        request, next((file.parent for file in table.files if os.access(file.parent, os.W_OK)), None)
+    )
     purchases, settings = prepared.purchases, prepared.settings
-    job = plan(purchases, settings)
+    job = prepared.plan()
     rows = np.arange(job.left.width, dtype=np.int32) if job.rows is None else job.rows
     rows = _sampled(rows, job.left.column_counts[rows], sample, seed)
     listed = Listed(table, purchases.items, job.k) if made.extra.get("method") == "faiss" else None
     job = replace(job, rows=rows, k=max(job.right.width, 1) if listed else job.k)
+    prepared.budget.require(needs.to_count(prepared.choice.backend, job), "for the reference")
     blocks = map(prepared.finish, prepared.choice.backend.run(job))
     expected = Table(Computed(purchases, settings, listed.among(blocks) if listed else blocks))
 

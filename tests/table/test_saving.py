@@ -19,7 +19,7 @@ from tests.table.shops import contents, log_of, random_matrix, table_of
 OUTPUTS = ["table.parquet", "table.csv", "table.jsonl", "table"]
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
+@pytest.mark.parametrize("name", OUTPUTS[:-1])  # a built folder's parts are cut by work, not by rows
 def test_writing_while_counting_gives_the_bytes_of_saving_afterwards(tmp_path, small_pieces, install, name):
     (tmp_path / "saved").mkdir()
     (tmp_path / "streamed").mkdir()

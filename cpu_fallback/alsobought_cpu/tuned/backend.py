@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -15,6 +15,7 @@ from alsobought_cpu.tuned.columns import STRIPE
 from alsobought_cpu.tuned.counted_rows import Counters, counted_rows
 from alsobought_cpu.tuned.lanes import PADDING
 from alsobought_cpu.tuned.layout import Layout
+from alsobought_cpu.tuned.operands import layout_bytes
 from alsobought_cpu.tuned.scoring import Pairs
 from alsobought_cpu.tuned.selecting import Lists, Shortlist
 from alsobought_cpu.tuned.tuning import Tuning
@@ -22,6 +23,12 @@ from alsobought_cpu.tuned.weighted_rows import Sums, weighted_rows
 
 FINEST_CUT = 24  # the smallest block is this fraction of a thread's work
 QUEUED_PER_THREAD = 3  # at most, so that a slow reader does not make the table pile up
+
+ROW_BYTES, COLUMN_BYTES = 48, 24  # beside the operands
+SCRATCH_BYTES, SUM_BYTES = 80, 48  # of each thread, for each column; and further, with weights
+# Without weights, rows touch every counter, but little more than a huge page of each other array.
+COUNTER_BYTES, SCRATCH_PAGES = 16, 32 * 10**6
+KERNEL_BYTES = 32 * 10**6
 
 
 class Tuned:
@@ -32,28 +39,66 @@ class Tuned:
         self.description = f"Numba on {threads} thread{'s' * (threads > 1)}"
 
     def run(self, job: Job) -> Generator[Block, None, None]:
+        yield from self.laid_out(job)(chosen_rows(job))
+
+    def laid_out(self, job: Job) -> Callable[[Array], Generator[Block, None, None]]:
+        """A function that does as `run` for any of the job's rows. Its threads end when it is dropped."""
         pool = ThreadPoolExecutor(self.threads)
+        layout = Layout.of(job, self.tuning, self.threads, partial(_in_parallel, pool))
+        maker = _BlockMaker(layout, job.counts_only)
+        maker.make(np.empty(0, np.int32), 0)  # any compiling happens on this thread, where Ctrl-C reaches it
+        return partial(self._blocks, pool, maker)
+
+    def memory(self, job: Job) -> int:
+        """The most bytes that `run` takes, beyond the job itself."""
+        waiting = (self.threads * QUEUED_PER_THREAD + 2) * (self.tuning.block_entries + job.k)
+        columns = job.right.width
+        scratch = min(SCRATCH_BYTES * columns, SCRATCH_PAGES + COUNTER_BYTES * columns)
+        if not job.counts_only:
+            scratch = (SCRATCH_BYTES + SUM_BYTES) * columns
+        return (
+            layout_bytes(job, self.tuning, self.threads)
+            + ROW_BYTES * job.left.width
+            + COLUMN_BYTES * columns
+            + self.threads * scratch
+            + 12 * min(waiting, job.left.width * job.k)
+            + KERNEL_BYTES
+        )
+
+    def _blocks(
+        self, pool: ThreadPoolExecutor, maker: "_BlockMaker", rows: Array
+    ) -> Generator[Block, None, None]:
+        queued: deque[Future[Block]] = deque()
         try:
-            layout = Layout.of(job, self.tuning, self.threads, partial(_in_parallel, pool))
-            rows, maker = chosen_rows(job), _BlockMaker(layout, job.counts_only)
-            maker.make(rows[:0], 0)  # any compiling happens on this thread, where Ctrl-C reaches it
-
-            costs = _row_costs(layout)[rows]
-            smallest = costs.sum() / (self.threads * FINEST_CUT)
-
-            def budget(remaining: float) -> float:
-                """Blocks shrink toward the end, so that the threads finish together."""
-                return min(max(remaining / (2 * self.threads), smallest), self.tuning.block_cost)
-
-            queued: deque[Future[Block]] = deque()
-            for part, progress in cut_by_cost(costs, budget):
+            for part, progress in self._cuts(maker.layout, rows):
                 queued.append(pool.submit(maker.make, rows[part], progress))
                 if len(queued) >= self.threads * QUEUED_PER_THREAD:
                     yield queued.popleft().result()
             while queued:
                 yield queued.popleft().result()
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for future in queued:
+                future.cancel()
+
+    def _cuts(self, layout: Layout, rows: Array) -> Iterator[tuple[slice, float]]:
+        """Costs are in counter updates, as if there were no corner and no bounds."""
+        buyers, tuning = layout.buyers, self.tuning
+        listed = np.minimum(buyers.updates[rows], layout.k)
+        costs = listed * tuning.entry_cost
+        costs += buyers.updates[rows]
+        costs += np.diff(buyers.starts)[rows] * tuning.visit_cost
+        smallest = costs.sum() / (self.threads * FINEST_CUT)
+
+        def budget(remaining: float) -> float:
+            """Blocks shrink toward the end, so that the threads finish together."""
+            return min(max(remaining / (2 * self.threads), smallest), tuning.block_cost)
+
+        before = 0.0
+        for part, after in cut_by_cost(costs, budget):
+            for piece, share in cut_by_cost(listed[part], lambda _: tuning.block_entries):
+                done = after - (1 - share) * (after - before)
+                yield slice(part.start + piece.start, part.start + piece.stop), done
+            before = after
 
 
 def _in_parallel(
@@ -64,13 +109,6 @@ def _in_parallel(
         function(*arguments)
     for future in futures:
         future.result()
-
-
-def _row_costs(layout: Layout) -> Array:
-    """In counter updates, as if there were no corner and no bounds."""
-    buyers, tuning = layout.buyers, layout.tuning
-    listed = np.minimum(buyers.updates, layout.k)
-    return buyers.updates + np.diff(buyers.starts) * tuning.visit_cost + listed * tuning.entry_cost
 
 
 class _BlockMaker(threading.local):

@@ -100,11 +100,14 @@ def _by_terms(buyers: Array, terms: Array, columns: Array) -> Array:
     return columns[keys.astype(np.uint16).argsort(kind="stable")]
 
 
+def affordable_stripes(job: Job, tuning: Tuning) -> int:
+    return int(tuning.corner_bytes * len(job.right.indices) * 8 / STRIPE / max(job.right.height, 1))
+
+
 def _corner_size(job: Job, buyers: Array, updates: float, tuning: Tuning) -> int:
     """The number of popular columns for which bit sets save the most, by an estimate from their buyers."""
     visits, purchases = len(job.left.indices), max(len(job.right.indices), 1)
-    affordable = int(tuning.corner_bytes * purchases * 8 / STRIPE / max(job.right.height, 1))
-    stripes = np.arange(min(affordable, -(-len(buyers) // STRIPE)) + 1)
+    stripes = np.arange(min(affordable_stripes(job, tuning), -(-len(buyers) // STRIPE)) + 1)
     sizes = np.minimum(stripes * STRIPE, len(buyers))
     covered = np.concatenate([[0], np.cumsum(buyers[::-1][: sizes[-1]])])[sizes]
     saved = updates * covered / purchases + (sizes == len(buyers)) * visits * tuning.visit_cost

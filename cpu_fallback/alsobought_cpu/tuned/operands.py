@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsobought.contract import Array, Job
-from alsobought_cpu.tuned.columns import Columns
+from alsobought_cpu.tuned.columns import Columns, affordable_stripes
 from alsobought_cpu.tuned.compiling import kernel, signed, step, unsigned
 from alsobought_cpu.tuned.lanes import PADDING, prefetch
 from alsobought_cpu.tuned.tuning import Tuning
@@ -48,28 +48,55 @@ class _Entries(NamedTuple):
     indices: Array
 
 
+class _Offsets(NamedTuple):
+    """Customer c's record begins at `starts[c] + gap * (c + 1)`, so the operand's own starts can serve."""
+
+    starts: Array
+    gap: int
+
+
 def lay_out(
     job: Job, columns: Columns, tuning: Tuning, threads: int, in_parallel: InParallel
 ) -> tuple[Histories, Buyers]:
     left, right = (_Entries(_frozen(side.starts), _frozen(side.indices)) for side in (job.left, job.right))
     mine, theirs = map(_frozen, _payloads(job))
-    # Each thread of the transpose needs a cursor for every row, which must not outweigh the purchases.
-    worthwhile = len(left.indices) // max(tuning.thread_share, job.left.width)
-    shares = _equal_shares(left.starts, max(1, min(threads, worthwhile)))
+    shares = _equal_shares(left.starts, _share_count(job, tuning, threads))
 
     offsets = _record_offsets(right, columns, shares, in_parallel)
-    histories = _empty_histories(job, columns, tuning, offsets[-1], theirs)
+    size = offsets.starts[-1] + offsets.gap * len(offsets.starts)
+    histories = _empty_histories(job, columns, tuning, size, theirs)
+    long = np.flatnonzero(np.diff(right.starts) > histories.sorted_above)  # before the records fill memory
     starts = np.zeros(job.left.width + 1, np.int64)
     np.cumsum(job.left.column_counts, out=starts[1:])
     cursors = _cursors(left, starts, shares, in_parallel)
-    records = np.zeros(starts[-1] + PADDING, np.uint32 if offsets[-1] < 2**32 else np.int64)
+    records = np.zeros(starts[-1] + PADDING, np.uint32 if size < 2**32 else np.int64)
     payload = _beside(records, mine)
 
     whole = left, mine, right, theirs, columns, offsets, histories, records, payload
     in_parallel(_fill, [(*whole, *own) for own in zip(shares, cursors, strict=True)])
-    for start in offsets[:-1][np.diff(right.starts) > histories.sorted_above].tolist():
+    for start in (offsets.starts[long] + offsets.gap * (long + 1)).tolist():
         histories.records[start + 1 : start + 1 + int(histories.records[start])].sort()
     return histories, Buyers(starts, records, payload, np.add.reduce(cursors[:, :, 1]))
+
+
+def layout_bytes(job: Job, tuning: Tuning, threads: int) -> int:
+    """The most that `lay_out` holds."""
+    customers, left, right = job.right.height, len(job.left.indices), len(job.right.indices)
+    records = 4 * (right + customers)
+    if stripes := affordable_stripes(job, tuning) if job.counts_only else 0:
+        records += customers * (4 * LINE * (stripes + 1) + 8)
+    size = records + left * (4 if records < 4 * 2**32 else 8)
+    if job.windows is not None:
+        size += 8 * (right + customers + left) + 24 * (left + right)  # beside the entries, and the stamps
+    elif not job.counts_only:
+        size += 4 * left * (2 if job.left.values is None else 1)
+        size += 0 if job.right.values is None else 4 * (right + customers)
+    return max(size, 16 * customers) + 16 * _share_count(job, tuning, threads) * job.left.width
+
+
+def _share_count(job: Job, tuning: Tuning, threads: int) -> int:
+    """Each thread of the transpose needs a cursor for every row, which must not outweigh the purchases."""
+    return max(1, min(threads, len(job.left.indices) // max(tuning.thread_share, job.left.width)))
 
 
 def _equal_shares(starts: Array, count: int) -> list[Share]:
@@ -101,13 +128,14 @@ def _beside(records: Array, given: Array | None) -> Array | None:
     return None if given is None else np.empty(len(records), given.dtype)
 
 
-def _record_offsets(right: _Entries, columns: Columns, shares: list[Share], in_parallel: InParallel) -> Array:
-    """Where each customer's record begins, and last where they end."""
+def _record_offsets(
+    right: _Entries, columns: Columns, shares: list[Share], in_parallel: InParallel
+) -> _Offsets:
     if not (words := columns.corner_words):
-        return right.starts + np.arange(1, len(right.starts) + 1)
+        return _Offsets(right.starts, 1)
     sizes = np.full(len(right.starts), words + LINE)
     in_parallel(_measure_records, [(right, columns, words, share, sizes[1:]) for share in shares])
-    return sizes.cumsum()
+    return _Offsets(_frozen(sizes.cumsum(out=sizes)), 0)
 
 
 def _empty_histories(job: Job, columns: Columns, tuning: Tuning, size: int, given: Array | None) -> Histories:
@@ -153,7 +181,7 @@ def _fill(
     right: _Entries,
     theirs: Array | None,
     columns: Columns,
-    offsets: Array,
+    offsets: _Offsets,
     histories: Histories,
     buyers: Array,
     payload: Array,
@@ -162,7 +190,8 @@ def _fill(
 ) -> None:
     """Write each customer's record, and enter the customer among the buyers of their rows."""
     for customer in range(*share):
-        _write_record(right, theirs, customer, columns, histories, offsets[customer])
+        record = offsets.starts[customer] + offsets.gap * (customer + 1)
+        _write_record(right, theirs, customer, columns, histories, record)
         length = right.starts[customer + 1] - right.starts[customer]
         for entry in range(left.starts[customer], left.starts[customer + 1]):
             later = left.indices[unsigned(min(entry + SCATTER_AHEAD, len(left.indices) - 1))]
@@ -171,7 +200,7 @@ def _fill(
             slot = unsigned(cursors[row, 0])
             cursors[row, 0] += 1
             cursors[row, 1] += length
-            buyers[slot] = offsets[customer]
+            buyers[slot] = record
             if mine is not None:
                 payload[slot] = mine[unsigned(entry)]
 

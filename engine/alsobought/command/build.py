@@ -9,6 +9,7 @@ from alsobought.command.flags import AsJson, OptionalSources, with_options
 from alsobought.options.method import Method
 from alsobought.options.reading import Reading
 from alsobought.options.running import Running
+from alsobought.options.scale import Scale
 from alsobought.options.settings import Settings
 
 Output = Annotated[
@@ -22,7 +23,7 @@ Output = Annotated[
 ]
 
 
-@with_options(Settings, Method, Reading, Running)
+@with_options(Settings, Method, Reading, Running, Scale)
 def build(output: Output, sources: OptionalSources = None, as_json: AsJson = False, **options: Any) -> None:
     """Build the related-items table of a purchase log, or of item vectors.
 

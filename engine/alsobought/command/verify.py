@@ -7,11 +7,12 @@ import alsobought
 from alsobought.command import terminal
 from alsobought.command.flags import AsJson, OptionalSources, SavedTable, with_options
 from alsobought.options.reading import Reading
+from alsobought.options.scale import Memory
 
 ITEMS_NAMED = 5
 
 
-@with_options(Reading)
+@with_options(Reading, Memory)
 def verify(
     table: SavedTable,
     sources: OptionalSources = None,

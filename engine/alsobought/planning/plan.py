@@ -15,12 +15,15 @@ from alsobought.planning.pairing import Pairing, Scoring, Side
 from alsobought.planning.weighting import weighted, weighted_ones
 from alsobought.purchases import Purchases, Times
 from alsobought.reading import read
+from alsobought.scale.budget import Budget
 
 
-def read_for(source: Any, settings: Settings, xp: Namespace, options: dict[str, Any]) -> Purchases:
+def read_for(
+    source: Any, settings: Settings, xp: Namespace, options: dict[str, Any], budget: Budget | None = None
+) -> Purchases:
     """Read what these settings need of a source. `options` are the fields of `Reading`."""
     if settings.text is None:
-        return read(source, keep_times=settings.needs_times, xp=xp, **options)
+        return read(source, keep_times=settings.needs_times, xp=xp, budget=budget, **options)
     from alsobought.planning.words import read_words
 
     return read_words(source, settings.text, options)

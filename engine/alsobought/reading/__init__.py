@@ -3,6 +3,7 @@
     sources, formats/   a source is one or more logs, each yielding batches of Arrow columns
     roles               which column is the customer, the item, ...
     gathering           batches become one small number a row and role (numbering, amounts, moments)
+    spool, shares       those wait in memory or in files, and come back whole or by ranges of customers
     sieve               which rows count
     rules, pairs        those rows become a canonical sparse matrix
 
@@ -24,25 +25,33 @@ from alsobought.purchases import Purchases
 from alsobought.reading.files import File
 from alsobought.reading.matrices import is_matrix, load_matrix, read_matrix
 from alsobought.reading.sources import find_files, input_files, is_one_path, is_path, open_logs
+from alsobought.scale.budget import Budget
 
 __all__ = ["input_files", "read", "read_ids"]
 
 
 def read(
-    source: Any, *, keep_times: bool = False, keep_unsold: bool = False, xp: Namespace = np, **options: Any
+    source: Any,
+    *,
+    keep_times: bool = False,
+    keep_unsold: bool = False,
+    xp: Namespace = np,
+    budget: Budget | None = None,
+    **options: Any,
 ) -> Purchases:
     """Read purchases from a path, URI, glob or folder, a list of those, a data frame or a sparse matrix.
 
     `options` are the fields of `Reading`. `keep_times` keeps when each purchase was made, for time windows
     and decay. `keep_unsold` adds the catalogue's items that nobody bought. With CuPy as `xp`, Parquet is
     read on the GPU where cuDF is installed. What is on a GPU already stays there.
+    Under a `budget`, a log that is too long for it passes through files.
     """
     reading = Reading(**sort_keywords(options, Reading)[0])
     for name, value in reading.given().items():
         if isinstance(value, str) and value == WITHHELD:
             raise SettingsError(f"The table does not store its {flag(name)}. Give it again.")
 
-    purchases = source if isinstance(source, Purchases) else _read(source, reading, keep_times, xp)
+    purchases = source if isinstance(source, Purchases) else _read(source, reading, keep_times, xp, budget)
     if purchases is source and (given := reading.given()):
         raise SettingsError(f"These purchases are read already. Give {', '.join(given)} to alsobought.read.")
     if keep_times and purchases.times is None:
@@ -65,7 +74,7 @@ def is_saved_matrix(files: list[File], reading: Reading) -> bool:
     return len(files) == 1 and (reading.format or Path(files[0].path).suffix.lower()[1:]) == "npz"
 
 
-def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace) -> Purchases:
+def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace, budget: Budget | None) -> Purchases:
     files = find_files(source) if is_path(source) else []
     if is_saved_matrix(files, reading):
         purchases = read_matrix(load_matrix(files[0]), reading)
@@ -76,7 +85,7 @@ def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace) -> Pur
         from alsobought.reading.rules import to_purchases
         from alsobought.reading.sieve import Sieve
 
-        rows = gather(open_logs(files or source, reading, xp), reading, keep_times)
+        rows = gather(open_logs(files or source, reading, xp), reading, keep_times, budget)
         purchases = to_purchases(Sieve(rows), keep_times)
     return completed(purchases, source, reading)
 

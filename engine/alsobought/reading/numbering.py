@@ -11,9 +11,13 @@ from alsobought.arrays import TEXT, Spelling, texts, to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.ids import Ids
 from alsobought.reading.log import Coded, Column, UnusableColumn
+from alsobought.reading.spool import Spool
 from alsobought.reading.vocabulary import Vocabulary
+from alsobought.scale.budget import Budget
 
 SLOTS_PER_ROW = 4  # small whole numbers index a table directly while it is no longer than this
+SLOT_BYTES = 5
+ID_BYTES = 80  # the most that a distinct number takes at any step of reading
 
 
 class Numbered(NamedTuple):
@@ -31,12 +35,20 @@ class Numbered(NamedTuple):
 class IdColumn:
     """Takes a column batch by batch, and keeps four bytes a row and the distinct values."""
 
-    def __init__(self, xp: Namespace = np, *, absent: Collection[str] = (), words: bool = False) -> None:
+    def __init__(
+        self,
+        xp: Namespace = np,
+        *,
+        absent: Collection[str] = (),
+        words: bool = False,
+        budget: Budget | None = None,
+    ) -> None:
         """`absent` words, in lower case, stand for no id. `words` are not ids but text, such as names."""
-        self._xp, self._absent, self._words = xp, absent, words
+        self._xp, self._absent, self._words, self._budget = xp, absent, words, budget
         self._stays_text = words
-        self._codes: list[Array] = []
+        self.spool = Spool(np.int32)
         self._vocabulary: Vocabulary | None = None  # None while the codes are the ids themselves
+        self._rows, self._largest = 0, -1
 
     def add(self, column: Column, typed: bool = True) -> None:
         codes, values = split(column)
@@ -44,49 +56,67 @@ class IdColumn:
         values = as_text(values) if self._words else _as_ids(values)
         new = _small_numbers(values) if self._vocabulary is None and self._xp is np else None
         if new is None:
-            new = (self._vocabulary or self._start_vocabulary()).encode(values)
-        self._codes.append(new if codes is None else self._table(new).take(codes))
+            new = self._encode(values, self._vocabulary or self._start_vocabulary())
+        else:
+            self._largest = max(self._largest, int(new.max(initial=-1)))
+        self.spool.append(new if codes is None else self._table(new).take(codes))
+        self._rows += len(column)
+
+    def memory(self) -> int:
+        """The most bytes that the ids will take beyond the codes, if no more rows come."""
+        if self._vocabulary is not None:
+            return self._vocabulary.memory()
+        slots = min(self._largest, SLOTS_PER_ROW * self._rows)
+        return SLOT_BYTES * slots + ID_BYTES * min(self._largest, self._rows)
 
     def finish(self) -> Numbered:
-        if self._vocabulary is None and (largest := self._largest()) < SLOTS_PER_ROW * self._rows():
-            ids = self._code_small_numbers(largest)
+        small = self._vocabulary is None and self._largest < SLOTS_PER_ROW * self._rows
+        if small and (self._budget is None or self._budget.fits(SLOT_BYTES * self._largest)):
+            ids = self._code_small_numbers()
         else:
-            vocabulary = self._vocabulary or self._start_vocabulary()
-            ids, numbers = Ids.of_few_repeats(self._tidy(vocabulary.values()))
-            self._recode(numbers)
-        codes, self._codes, self._vocabulary = self._codes, [], None
-        numbers = self._xp.concatenate([self._xp.empty(0, np.int32), *codes])
-        return Numbered(numbers, Ids(ids.values.cast(TEXT)) if self._stays_text else ids)
+            values = (self._vocabulary or self._start_vocabulary()).values()
+            self._vocabulary = None
+            ids, numbers = Ids.of_few_repeats(self._tidy(values))
+            self._recode(self._table(numbers))
+        return Numbered(self.spool.finish(self._xp), Ids(ids.values.cast(TEXT)) if self._stays_text else ids)
 
-    def _rows(self) -> int:
-        return sum(map(len, self._codes))
+    def _require(self, size: int) -> None:
+        if self._budget is not None:
+            self._budget.require(size, "for its ids")
 
-    def _largest(self) -> int:
-        return max((int(codes.max(initial=-1)) for codes in self._codes), default=-1)
+    def _encode(self, values: pa.Array, vocabulary: Vocabulary) -> Array:
+        codes = vocabulary.encode(values)
+        self._require(vocabulary.memory())
+        return codes
 
     def _table(self, codes: Array) -> Array:
         """For looking up codes, of which -1 stays -1."""
         return self._xp.asarray(np.append(codes, np.int32(-1)))
 
-    def _recode(self, new_codes: Array) -> None:
-        table = self._table(new_codes)
-        for at, codes in enumerate(self._codes):
-            self._codes[at] = table.take(codes)
+    def _recode(self, table: Array) -> None:
+        for at, codes in enumerate(self.spool):
+            self.spool[at] = table.take(codes)
 
     def _start_vocabulary(self) -> Vocabulary:
         self._vocabulary = Vocabulary()
-        for at, numbers in enumerate(self._codes):
-            self._codes[at] = self._vocabulary.encode(to_arrow(numbers.astype(np.int64), numbers >= 0))
+        for at, numbers in enumerate(self.spool):
+            self.spool[at] = self._encode(to_arrow(numbers.astype(np.int64), numbers >= 0), self._vocabulary)
         return self._vocabulary
 
-    def _code_small_numbers(self, largest: int) -> Ids:
+    def _code_small_numbers(self) -> Ids:
         """Turn codes that are the ids themselves into positions in the ascending ids, and return those."""
-        seen = np.zeros(largest + 2, bool)
-        for codes in self._codes:
+        seen = np.zeros(self._largest + 2, bool)
+        for codes in self.spool:
             seen[codes] = True
-        if not seen[:-1].all():
-            self._recode(np.cumsum(seen[:-1], dtype=np.int32) - 1)
-        return Ids(to_arrow(np.flatnonzero(seen[:-1]).astype(np.int64)))
+        seen[-1] = False
+        count = int(np.count_nonzero(seen))
+        self._require(4 * len(seen) + 12 * count)
+        ids = np.flatnonzero(seen).astype(np.int64, copy=False)
+        if count <= self._largest:
+            table = np.full(len(seen), -1, np.int32)
+            table[ids] = np.arange(count, dtype=np.int32)
+            self._recode(table)
+        return Ids(to_arrow(ids))
 
     def _tidy(self, ids: pa.Array) -> pa.Array:
         """Without spaces around them, null for those that mean none, and whole numbers as such."""

@@ -58,9 +58,12 @@ def timed(keys: Array, moments: Array, xp: Namespace) -> Times:
     return Times(xp.concatenate([xp.flatnonzero(first[new]), xp.full(1, len(moments), np.int64)]), moments)
 
 
-def to_sparse(keys: Array, weights: Array | None, shape: tuple[int, int], xp: Namespace) -> Sparse:
-    """The matrix of distinct, ascending keys."""
-    starts = xp.searchsorted(keys, xp.arange(shape[0] + 1, dtype=np.int64) << ITEM_BITS).astype(np.int64)
+def to_sparse(
+    keys: Array, weights: Array | None, shape: tuple[int, int], xp: Namespace, first: int = 0
+) -> Sparse:
+    """The matrix of distinct, ascending keys, whose row 0 is customer `first`."""
+    customers = xp.arange(first, first + shape[0] + 1, dtype=np.int64)
+    starts = xp.searchsorted(keys, customers << ITEM_BITS).astype(np.int64)
     values = None if weights is None or bool((weights == 1).all()) else weights
     return Sparse(starts, keys.astype(np.int32), values, shape[1], xp)  # the cast keeps the low bits
 

@@ -1,6 +1,8 @@
 """What a purchase is: from the rows that count to Purchases, on the host or on a device."""
 
+from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +12,9 @@ from alsobought.arrays import firsts, pick
 from alsobought.contract import Array, Sparse
 from alsobought.contract.sparse import to_host
 from alsobought.errors import InputError
+from alsobought.ids import Ids
 from alsobought.options.reading import GUEST_NUMBERS, NONE
 from alsobought.purchases import Newest, Purchases, Times
-from alsobought.reading.numbering import Numbered
 from alsobought.reading.pairs import (
     ITEM_BITS,
     ITEM_MASK,
@@ -23,9 +25,11 @@ from alsobought.reading.pairs import (
     to_sparse,
 )
 from alsobought.reading.sieve import Sieve
+from alsobought.scale.budget import Budget
 from alsobought.summary import Robot, Summary, counted
 
 GUEST_RATIO = 10  # customer 0 or -1 with this many times the items of anyone else is probably all the guests
+BYTES_PER_ID = 40  # for the counts and marks of each customer and item
 
 
 class _Kind(NamedTuple):
@@ -36,10 +40,21 @@ class _Kind(NamedTuple):
 
 
 def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
-    rows = sieve.rows
-    chosen = [rows.ids["event"].numbers == kind for kind in sieve.kinds] or [sieve.kept]
-    kinds = [_collect(sieve, rows_of_kind, keep_times) for rows_of_kind in chosen]
+    rows = sieve.log
+    pieces: list[list[_Kind]] = [[] for _ in sieve.kinds or [None]]
+    labels, newest = _Labels(), []
+    for share in sieve.shares():
+        for of_kind, kind in zip(pieces, sieve.kinds or [None], strict=True):
+            of_kind.append(_collect(sieve, kind, share, keep_times))
+        if "label" in rows.ids:
+            labels.count(sieve)
+        if keep_times and bool(sieve.kept.any()):
+            newest.append(_newest(sieve))
     _require_rows(sieve)
+    if rows.budget is not None:
+        ids = [column.ids.values for column in (rows.buyers, rows.ids["item"])]
+        rows.budget.require(sum(BYTES_PER_ID * len(each) + each.nbytes for each in ids), "for its matrix")
+    kinds = [_stacked(of_kind, rows.budget) for of_kind in pieces]
 
     histories = [to_host(rows.xp.diff(kind.matrix.starts)) for kind in kinds]
     if len(kinds) == 2 and not np.logical_and(*histories).any():
@@ -60,14 +75,14 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
         from_times=first[0].times if first else None,
         items=sieve.items.ids.where(sold),
         customers=customers,
-        labels=_labels(sieve, rows.ids["label"], sold) if "label" in rows.ids else None,
-        newest=_newest(sieve) if keep_times else None,
+        labels=labels.commonest(rows.ids["label"].ids, sold) if "label" in rows.ids else None,
+        newest=max(newest, default=None),
         reading=rows.reading.storable(),
         summary=Summary(
             columns=rows.columns,
             per=sieve.per,
             rows_read=rows.count + rows.titles,
-            rows_counted=int(rows.xp.count_nonzero(sieve.kept)),
+            rows_counted=sieve.counted,
             left_out=sieve.left_out,
             customers=second.matrix.height,
             items=second.matrix.width,
@@ -77,9 +92,10 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
     )
 
 
-def _collect(sieve: Sieve, rows: Array, keep_times: bool) -> _Kind:
+def _collect(sieve: Sieve, kind: int | None, share: range, keep_times: bool) -> _Kind:
     """Buying twice counts once, or adds up under a weight. A sum of 0 is no purchase, as in a matrix."""
-    xp, rows = sieve.xp, rows & sieve.kept
+    xp = sieve.xp
+    rows = sieve.kept.copy() if kind is None else sieve.kept & (sieve.rows.ids["event"].numbers == kind)
     if column := sieve.rows.scalars.get("weight"):
         keys, weights = summed(sieve.keys(rows), column.values[rows], xp)
 
@@ -94,16 +110,48 @@ def _collect(sieve: Sieve, rows: Array, keep_times: bool) -> _Kind:
             keys, weights, rows = keys[weights != 0], weights[weights != 0], rows & sieve.kept
     else:
         keys, weights = distinct(sieve.keys(rows), xp), None
-    matrix = to_sparse(keys, weights, (len(sieve.customers.ids), len(sieve.items.ids)), xp)
+    matrix = to_sparse(keys, weights, (len(share), len(sieve.items.ids)), xp, share.start)
     moments = sieve.moments if keep_times else None
     return _Kind(matrix, None if moments is None else timed(sieve.keys(rows), moments[rows], xp))
 
 
+def _stacked(shares: list[_Kind], budget: Budget | None) -> _Kind:
+    """The shares end to end. The list is emptied, so that each array goes once it is copied."""
+    if len(shares) == 1 or budget is None:
+        return shares.pop()
+    weighted = any(share.matrix.values is not None for share in shares)
+    width, arrays = shares[0].matrix.width, defaultdict(list)
+    while shares:
+        matrix, times = shares.pop(0)
+        arrays["starts"].append(matrix.starts)
+        arrays["indices"].append(matrix.indices)
+        if weighted:
+            ones = np.broadcast_to(1.0, len(matrix.indices))
+            arrays["values"].append(ones if matrix.values is None else matrix.values)
+        if times is not None:
+            arrays["time starts"].append(times.starts)
+            arrays["moments"].append(times.moments)
+
+    def joined(name: str) -> Array:
+        pieces = arrays.pop(name, None)
+        if pieces is None:
+            return None
+        if name.endswith("starts"):
+            for earlier, later in pairwise(pieces):
+                later += earlier[-1]
+            pieces = [pieces[0][:1], *(piece[1:] for piece in pieces)]
+        budget.require(sum(piece.nbytes for piece in pieces), "for its matrix")
+        return np.concatenate(pieces)
+
+    matrix = Sparse(joined("starts"), joined("indices"), joined("values"), width)
+    return _Kind(matrix, Times(joined("time starts"), joined("moments")) if arrays else None)
+
+
 def _require_rows(sieve: Sieve) -> None:
-    rows = sieve.rows
+    rows = sieve.log
     if rows.count == 0:
         raise InputError(f"{rows.name} has columns but no rows. Check the export that made it.")
-    if not bool(sieve.kept.any()):
+    if not sieve.counted:
         reasons = "; ".join(f"{counted(count, 'row')}: {reason}" for reason, count in sieve.left_out.items())
         columns = ", ".join(f"--{role} {name!r}" for role, name in rows.columns.items())
         raise InputError(
@@ -132,22 +180,35 @@ def _narrowed(matrix: Sparse, customers: Array, items: Array) -> Sparse:
         matrix = replace(matrix, starts=matrix.starts[xp.asarray(np.append(customers, True))])
     if not items.all():
         numbers = xp.asarray(np.cumsum(items, dtype=np.int32) - 1)
-        matrix = replace(matrix, indices=numbers.take(matrix.indices), width=int(items.sum()))
+        for piece in matrix.pieces():  # in place, since the matrix was just made
+            matrix.indices[piece] = numbers.take(matrix.indices[piece])
+        matrix = replace(matrix, width=int(items.sum()))
     return matrix
 
 
-def _labels(sieve: Sieve, labels: Numbered, sold: Array) -> pa.Array:
-    """Each item's most frequent label among the rows that count; of equally frequent ones, the first."""
-    xp, rows = sieve.xp, sieve.kept & (labels.numbers >= 0)
-    keys = pair_keys(sieve.items.numbers[rows], labels.numbers[rows])
-    keys.sort()
-    starts = xp.flatnonzero(firsts(keys, xp))
-    counts, keys = np.diff(to_host(starts), append=len(keys)), to_host(keys.take(starts))
-    keys = keys[np.lexsort((-counts, keys >> ITEM_BITS))]
-    best = keys[firsts(keys >> ITEM_BITS, np)]
-    chosen = np.full(len(sold), -1)
-    chosen[best >> ITEM_BITS] = best & ITEM_MASK
-    return pick(labels.ids.values, chosen[sold])
+class _Labels:
+    """How often each item has each label, among the rows that count."""
+
+    def __init__(self) -> None:
+        self._keys: Array = np.empty(0, np.int64)
+        self._counts: Array = np.empty(0)
+
+    def count(self, sieve: Sieve) -> None:
+        xp, labels = sieve.xp, sieve.rows.ids["label"].numbers
+        rows = sieve.kept & (labels >= 0)
+        keys = pair_keys(sieve.items.numbers[rows], labels[rows])
+        keys.sort()
+        starts = xp.flatnonzero(firsts(keys, xp))
+        counts, keys = np.diff(to_host(starts), append=len(keys)), to_host(keys.take(starts))
+        self._keys, self._counts = summed(np.append(self._keys, keys), np.append(self._counts, counts), np)
+
+    def commonest(self, labels: Ids, sold: Array) -> pa.Array:
+        """Each item's most frequent label; of equally frequent ones, the first."""
+        keys = self._keys[np.lexsort((-self._counts, self._keys >> ITEM_BITS))]
+        best = keys[firsts(keys >> ITEM_BITS, np)]
+        chosen = np.full(len(sold), -1)
+        chosen[best >> ITEM_BITS] = best & ITEM_MASK
+        return pick(labels.values, chosen[sold])
 
 
 def _newest(sieve: Sieve) -> Newest:

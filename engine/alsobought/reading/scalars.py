@@ -12,6 +12,7 @@ from alsobought.contract import Array, Namespace
 from alsobought.contract.sparse import to_host
 from alsobought.reading.log import Column, UnusableColumn
 from alsobought.reading.numbering import as_text, split, trimmed
+from alsobought.reading.spool import Spool
 
 EXAMPLES = 1000  # unreadable texts that are kept for messages
 
@@ -30,7 +31,8 @@ class ScalarColumn(ABC):
 
     def __init__(self, ways: Sequence[str], xp: Namespace) -> None:
         self._ways, self._xp = list(ways), xp
-        self._batches: list[dict[str, Array]] = []
+        self.spool = Spool(self.empty.dtype)
+        self._batches: list[dict[str, int]] = []  # where each way's values are in the spool
         self._rows = 0
         self._examples: dict[str, dict[int, str]] = {way: {} for way in ways}
         self._open_question: dict[frozenset[str], str] = {}  # for two ways, a text on which they differ
@@ -45,7 +47,11 @@ class ScalarColumn(ABC):
 
     def add(self, column: Column, typed: bool = True) -> None:
         values = self.plain(column)
-        self._batches.append(self._read_text(column) if values is None else dict.fromkeys(self._ways, values))
+        readings = self._read_text(column) if values is None else {self._ways[0]: values}
+        places = {way: len(self.spool) + nth for nth, way in enumerate(readings)}
+        self._batches.append(dict.fromkeys(self._ways, len(self.spool)) | places)
+        for each in readings.values():
+            self.spool.append(each)
         self._rows += len(column)
 
     def finish(self) -> Scalars:
@@ -53,10 +59,9 @@ class ScalarColumn(ABC):
             if ways <= set(self._ways):
                 flags = " or ".join(f"{self.flag} {way}" for way in sorted(ways))
                 raise UnusableColumn(f"can be read in two ways, as {text!r} shows. Give {flags}")
-        way, xp = self._ways[0], self._xp
-        batches, self._batches = self._batches, []
-        values = [xp.empty(0, self.empty.dtype), *(batch[way] for batch in batches)]
-        return Scalars(xp.concatenate(values), self._examples[way])
+        way = self._ways[0]
+        self.spool.keep(batch[way] for batch in self._batches)
+        return Scalars(self.spool.finish(self._xp), self._examples[way])
 
     def _read_text(self, column: Column) -> dict[str, Array]:
         """Read each distinct text in every way that is left, and keep the ways that fail least."""

@@ -1,48 +1,70 @@
 """Which rows count. Every other row is counted under the first reason that leaves it out."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from alsobought.arrays import texts
 from alsobought.contract import Array
 from alsobought.contract.sparse import to_host
 from alsobought.errors import InputError
 from alsobought.options.reading import NONE
 from alsobought.reading.gathering import Rows
 from alsobought.reading.id_lists import read_id_list
+from alsobought.reading.log import BATCH_ROWS
 from alsobought.reading.moments import NO_TIME, UNREADABLE_TIME, at_time_of_day, microseconds
 from alsobought.reading.numbering import Numbered
 from alsobought.reading.pairs import ITEM_BITS, distinct, pair_keys
+from alsobought.reading.shares import in_shares
 from alsobought.summary import counted
 
 logger = logging.getLogger("alsobought")
 
 
 class Sieve:
-    def __init__(self, rows: Rows, set_aside: Mapping[str, Array] = {}) -> None:
+    """It holds one share of the log at a time: `rows`, `customers`, `items`, `kept` and `moments` are its."""
+
+    def __init__(self, log: Rows, set_aside: Mapping[str, Array] = {}) -> None:
         """`set_aside` has further reasons, which come first, with a boolean array of the rows for each."""
-        self.rows, self.xp, self.reading = rows, rows.xp, rows.reading
-        self.per = rows.reading.per or "customer"
-        self.customers, self.items = rows.ids["basket" if self.per == "basket" else "user"], rows.ids["item"]
+        self.log, self.xp, self.reading = log, log.xp, log.reading
+        self.per = log.reading.per or "customer"
+        self.left_out: dict[str, int] = {"above the header": log.titles} if log.titles else {}
+        self.counted = 0
+        self._set_aside = set_aside
+        missing = [id for id in (self.reading.missing or NONE).split(",") if id != NONE]
+        self._missing = [number for id in missing if (number := log.buyers.ids.find(id)) is not None]
+        lists = {"item": self.reading.exclude_items, "user": self.reading.exclude_users}
+        self._excluded = {role: self._listed(role, ids) for role, ids in lists.items() if ids is not None}
+
+        events = log.ids["event"].ids if "event" in log.ids else None
+        self._named = [kind for kind in (self.reading.from_event, self.reading.to_event) if kind is not None]
+        self._chosen = [events.find(name) for name in self._named] if events is not None else []
+        self._event_counts = np.zeros(0 if events is None else len(events), np.int64)
+        self.kinds = self._chosen if len(set(self._chosen) - {None}) == 2 else []  # if two kinds are used
+
+    def shares(self) -> Iterator[range]:
+        """Sift each share in turn, and give the numbers of its customers."""
+        for rows in in_shares(self.log):
+            self._sift(rows)
+            yield range(len(self.customers.ids)) if rows.customers is None else rows.customers
+            self.counted += int(self.xp.count_nonzero(self.kept))
+        self._settle_events()
+
+    def _sift(self, rows: Rows) -> None:
+        self.rows, self.customers, self.items = rows, rows.buyers, rows.ids["item"]
         self.kept = self.xp.ones(rows.count, bool)
-        self.left_out: dict[str, int] = {"above the header": rows.titles} if rows.titles else {}
-        self.kinds: list[int] = []  # of event, if two are used: the number of the first and of the second
         self.moments: Array | None = None
 
-        for reason, unwanted in set_aside.items():
+        for reason, unwanted in self._set_aside.items():
             self.leave_out(reason, unwanted)
         self.leave_out("no item", self.items.numbers < 0)
         self.leave_out(f"no {self.per}", self.customers.numbers < 0)
-        if missing := [id for id in (self.reading.missing or NONE).split(",") if id != NONE]:
-            self.leave_out(
-                f"no {self.per}", self.customers.among(self.customers.ids.locate(texts(missing)), self.xp)
-            )
+        if self._missing:
+            self.leave_out(f"no {self.per}", self.customers.among(np.array(self._missing), self.xp))
         self._repeated_headers()
-        self._excluded("item", self.reading.exclude_items)
-        self._excluded("user", self.reading.exclude_users)
+        for role, numbers in self._excluded.items():
+            self.leave_out(f"--exclude-{role}s", rows.ids[role].among(numbers, self.xp))
         if "event" in rows.ids:
             self._events(rows.ids["event"])
         if "quantity" in rows.scalars:
@@ -69,7 +91,7 @@ class Sieve:
         """Stop at the first of these rows that counts."""
         if len(faulty := self.xp.flatnonzero(rows & self.kept)):
             row = int(faulty[0])
-            text = self.rows.scalars[role].unreadable.get(row)
+            text = self.rows.scalars[role].unreadable.get(self.rows.origin(row))
             value = "the value" if text is None else repr(text[:60])
             column = self.rows.columns[role]
             raise InputError(f"{self.rows.place(row)}: {value} in the column {column!r} {fault}. {advice}")
@@ -84,44 +106,49 @@ class Sieve:
                 "the header again", (self.items.numbers == item) & (self.customers.numbers == customer)
             )
 
-    def _excluded(self, role: str, source: Any) -> None:
-        if source is None:
-            return
-        column, flag = self.rows.ids[role], f"--exclude-{role}s"
-        numbers = column.ids.locate(read_id_list(source, role, self.rows.columns[role]))
-        if unknown := int(np.count_nonzero(numbers < 0)):
-            logger.warning(f"The log lacks {unknown:,} of the {counted(len(numbers), 'id')} in {flag}.")
-        self.leave_out(flag, column.among(numbers, self.xp))
+    def _listed(self, role: str, source: Any) -> Array:
+        """The numbers of the ids in a list. The list is hashed, and the log's ids pass it in pieces."""
+        listed, ids = read_id_list(source, role, self.log.columns[role]), self.log.ids[role].ids.values
+        step = max(len(listed), BATCH_ROWS)
+        found = [listed.locate(ids[start : start + step]) >= 0 for start in range(0, len(ids) + 1, step)]
+        numbers = np.flatnonzero(np.concatenate(found))
+        if unknown := len(listed) - len(numbers):
+            logger.warning(
+                f"The log lacks {unknown:,} of the {counted(len(listed), 'id')} in --exclude-{role}s."
+            )
+        return numbers
 
     def _events(self, events: Numbered) -> None:
         self.leave_out("no kind of event", events.numbers < 0)
-        if not bool(self.kept.any()):
-            return
-        counts = to_host(self.xp.bincount(events.numbers[self.kept], minlength=len(events.ids)))
+        if bool(self.kept.any()):
+            self._event_counts += to_host(
+                self.xp.bincount(events.numbers[self.kept], minlength=len(events.ids))
+            )
+        if self._chosen or np.count_nonzero(self._event_counts) > 1:
+            # Where the kinds are unclear, nothing counts, and `_settle_events` says why with all the figures.
+            chosen = [] if None in self._chosen else self._chosen
+            self.leave_out("another kind of event", ~events.among(np.array(chosen, np.int64), self.xp))
+
+    def _settle_events(self) -> None:
+        counts = self._event_counts
         commonest = [int(kind) for kind in np.argsort(-counts, kind="stable")[:20] if counts[kind]]
-        names = [events.ids[kind] for kind in commonest]
+        if not commonest:
+            return
+        names = [self.log.ids["event"].ids[kind] for kind in commonest]
         listed = ", ".join(
             f"{name!r} ({counted(counts[at], 'row')})" for name, at in zip(names, commonest, strict=True)
         )
-        holds = f"the column {self.rows.columns['event']!r} holds {listed}"
-
-        first, second = self.reading.from_event, self.reading.to_event
-        chosen = [kind for kind in (first, second) if kind is not None]
-        if not chosen and len(commonest) > 1:
+        holds = f"the column {self.log.columns['event']!r} holds {listed}"
+        if not self._named and len(commonest) > 1:
             raise InputError(
-                f"{self.rows.name} has several kinds of event: {holds}. Choose with --from-event KIND "
+                f"{self.log.name} has several kinds of event: {holds}. Choose with --from-event KIND "
                 f"--to-event KIND, or count every row with --event {NONE}."
             )
-        if not chosen:
+        if not self._named:
             logger.info(f"Every event is of the kind {names[0]!r}, and counts as a purchase.")
-            return
-        kinds = []
-        for name in chosen:
-            if (kind := events.ids.find(name)) is None:
-                raise InputError(f"{self.rows.name} has no event {name!r}: {holds}. Choose among those.")
-            kinds.append(kind)
-        self.leave_out("another kind of event", ~events.among(np.array(kinds), self.xp))
-        self.kinds = kinds if len(set(kinds)) == 2 else []
+        for name, kind in zip(self._named, self._chosen, strict=True):
+            if kind is None:
+                raise InputError(f"{self.log.name} has no event {name!r}: {holds}. Choose among those.")
 
     def _quantities(self, quantities: Array) -> None:
         advice = f"Mend it, or count every row with --quantity {NONE}."
@@ -150,5 +177,7 @@ class Sieve:
 
     def _histories(self, most: int) -> None:
         if len(pairs := distinct(self.keys(self.kept), self.xp)):
-            lengths = to_host(self.xp.bincount(pairs >> ITEM_BITS))
-            self.leave_out("--max-history", self.customers.among(np.flatnonzero(lengths > most), self.xp))
+            pairs >>= ITEM_BITS
+            customers = to_host(pairs[most:][pairs[most:] == pairs[:-most]])  # sorted, so these have more
+            del pairs
+            self.leave_out("--max-history", self.customers.among(customers, self.xp))

@@ -26,6 +26,11 @@ class Vocabulary:
         self._tables: dict[tuple[pa.DataType, int], _Table] = {}  # by type, and words to a value
         self._values: list[pa.Array] = []
         self._count = 0
+        self._bytes = 0  # of the values
+
+    def memory(self) -> int:
+        """The most bytes that it takes to grow the tables, or to put the values in order."""
+        return 48 * self._count + 4 * self._bytes
 
     def encode(self, values: pa.Array) -> Array:
         """int32 codes for int64 or large_string values, with -1 for null."""
@@ -38,6 +43,7 @@ class Vocabulary:
                 codes[start + rows] = found
                 self._values.append(piece.take(to_arrow(rows.take(new))))
                 self._count += len(new)
+                self._bytes += self._values[-1].nbytes
                 if self._count > MOST_IDS:
                     raise UnusableColumn(f"holds over {MOST_IDS:,} distinct values. Split the log")
         return codes

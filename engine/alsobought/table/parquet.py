@@ -1,16 +1,19 @@
 """A table as Parquet: one file, or a folder of parts."""
 
+import json
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from alsobought.arrays import TEXT
+from alsobought.arrays import TEXT, to_numpy
 from alsobought.table.provenance import METADATA_KEY
 
 GROUPS_PER_PART = 64  # about 17 million rows
+CONTENTS_KEY = b"alsobought.row_groups"  # JSON: the first item, the rows and the lists of each
 PARTS = "part-*-of-*.parquet"
 
 
@@ -28,9 +31,23 @@ def rows_in(path: Path) -> int | None:
     return int(footer.num_rows) if METADATA_KEY in (footer.metadata or {}) else None
 
 
+def tally(path: Path) -> tuple[int, int]:
+    """The rows and the lists in a file that was just written."""
+    groups = json.loads(pq.read_metadata(path).metadata[CONTENTS_KEY])
+    return sum(rows for _, rows, _ in groups), sum(lists for *_, lists in groups)
+
+
+def first_items(footer: pq.FileMetaData) -> list[int | str | None]:
+    """Of each row group. They are None where another program has regrouped the rows."""
+    groups = json.loads(footer.metadata.get(CONTENTS_KEY, "[]"))
+    sizes = [footer.row_group(nth).num_rows for nth in range(footer.num_row_groups)]
+    return [item for item, *_ in groups] if sizes == [rows for _, rows, _ in groups] else [None] * len(sizes)
+
+
 def write_file(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:
     # Dictionaries pay for text alone. Integer neighbours do not compress, but their differences pack well.
     text = [column.name for column in schema if column.type == TEXT]
+    contents = []  # Parquet's own statistics do not follow our order of ids
     with pq.ParquetWriter(
         path,
         schema,
@@ -43,6 +60,9 @@ def write_file(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> Non
     ) as writer:
         for group in groups:
             writer.write_table(group, row_group_size=len(group))
+            lists = sum(int(np.count_nonzero(to_numpy(ranks) == 1)) for ranks in group["rank"].chunks)
+            contents.append((group["item"][0].as_py(), len(group), lists))
+        writer.add_key_value_metadata({CONTENTS_KEY: json.dumps(contents)})
 
 
 def write_folder(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:

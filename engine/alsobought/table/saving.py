@@ -10,6 +10,7 @@ import pyarrow as pa
 from alsobought.output import Output
 from alsobought.table import exports, parquet
 from alsobought.table.provenance import Provenance
+from alsobought.workplace import Workplace
 
 WRITERS: dict[str, Callable[[Path, Iterator[pa.Table], pa.Schema], None]] = {
     ".parquet": parquet.write_file,
@@ -26,32 +27,43 @@ class Target(Output):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__(path, WRITERS)
-        with self._reporting():
+        with self.reporting():
             if not self.suffix and self._path.exists():
                 self._check_folder_is_ours()
 
     def write(self, groups: Iterator[pa.Table], schema: pa.Schema, provenance: Provenance) -> None:
         first = list(islice(groups, 1))
         with self.drafting() as draft:
-            if not first and self._holds_rows():
-                raise self._refusal(
-                    "the new table is empty, and the one there has rows. Check the input and the filters, "
-                    "try --min-support 1, or remove the old table first."
-                )
+            if not first:
+                self._keep_rows()
             WRITERS[self.suffix](draft, chain(first, groups), schema.with_metadata(provenance.to_metadata()))
 
-    def _publish(self, draft: Path) -> None:
-        if not self._path.is_dir():
-            super()._publish(draft)
+    def adopt(self, parts: Path) -> None:
+        """Take a whole table from a folder of parts in the workplace."""
+        from alsobought.table.stored import Stored
+
+        if self.suffix:
+            rows = Stored(parts)
+            self.write(rows.groups(), rows.schema, rows.provenance)
             return
-        self._check_folder_is_ours()  # once more, as the build may have taken hours
-        old = draft.with_name("old")
-        try:
-            self._path.rename(old)
-            draft.rename(self._path)
-        finally:
-            if not self._path.exists():
-                old.rename(self._path)
+        with self.claimed() as workplace:
+            if not any(map(parquet.rows_in, parts.iterdir())):
+                workplace.drop_parts(but=None if self._holds_rows() else parts)
+                self._keep_rows()
+            self._publish(parts, workplace)
+
+    def _publish(self, draft: Path, workplace: Workplace) -> None:
+        if self._path.is_dir():
+            self._check_folder_is_ours()  # once more, as the build may have taken hours
+        workplace.publish(draft)
+
+    def _keep_rows(self) -> None:
+        """The new table is empty."""
+        if self._holds_rows():
+            raise self._refusal(
+                "the new table is empty, and the one there has rows. Check the input and the filters, "
+                "try --min-support 1, or remove the old table first."
+            )
 
     def _check_folder_is_ours(self) -> None:
         for entry in self._path.iterdir():

@@ -14,9 +14,10 @@ import pyarrow.parquet as pq
 from alsobought.arrays import TEXT, to_numpy
 from alsobought.errors import InputError
 from alsobought.ids import Ids, Positions, id_order
-from alsobought.table.parquet import PARTS, part_names
-from alsobought.table.provenance import Provenance
+from alsobought.table.parquet import PARTS, first_items, part_names
+from alsobought.table.provenance import METADATA_KEY, Provenance
 from alsobought.table.rows import Numbered, no_rows, table_schema
+from alsobought.workplace import standing
 
 GROUPS_KEPT = 32  # row groups that look-ups keep in memory, at 7 MB each with integer ids
 
@@ -27,24 +28,25 @@ class Stored:
     def __init__(self, path: Path) -> None:
         self._path = path
         with self._reading():
-            files = [pq.ParquetFile(part, page_checksum_verification=True) for part in _parts(path)]
+            files = [pq.ParquetFile(part, page_checksum_verification=True) for part in _parts(standing(path))]
         self.provenance = Provenance.from_metadata(files[0].metadata.metadata, path)
         self.schema = files[0].schema_arrow.remove_metadata()
-        if any(not file.schema_arrow.equals(files[0].schema_arrow, check_metadata=True) for file in files):
+        makings = {(file.metadata.metadata or {}).get(METADATA_KEY) for file in files}
+        if len(makings) > 1 or any(not file.schema_arrow.equals(self.schema) for file in files):
             raise InputError(f"{path} mixes the parts of different tables. Build the table again.")
         layouts = [table_schema(ids, labels) for ids in (pa.int64(), TEXT) for labels in (False, True)]
         if self.schema not in layouts:
             raise InputError(f"The columns of {path} were changed after it was built. Build the table again.")
 
         self._groups = [
-            (file, nth)
+            (file, nth, first)
             for file in files
-            for nth in range(file.num_row_groups)
+            for nth, first in enumerate(first_items(file.metadata))
             if file.metadata.row_group(nth).num_rows
         ]
         self._length = sum(int(file.metadata.num_rows) for file in files)
         self._lock = Lock()  # Arrow's reader serves one thread at a time
-        self._first_item = cache(lambda nth: id_order(self._read(nth, ["item"])[0][0].as_py()))
+        self._first_item = cache(self._find_first_item)
         self._kept_group = lru_cache(GROUPS_KEPT)(self._read)
 
     def __len__(self) -> int:
@@ -58,8 +60,12 @@ class Stored:
         """A matrix's column numbers; for a log, the ids that stand in the table."""
         if self.provenance.matrix_columns is not None:
             return Positions(self.provenance.matrix_columns)
-        pairs = self._columns(["item", "neighbour"])
-        return Ids.of(pa.concat_arrays([ids.unique() for ids in pairs.columns]))[0]
+        found = [pa.nulls(0, self.schema.field("item").type)]
+        for nth in range(len(self._groups)):
+            found += [ids.unique() for ids in self._read(nth, ["item", "neighbour"]).columns]
+            if sum(map(len, found)) > 2 * len(found[0]):  # so memory follows the items, and not the rows
+                found = [pa.chunked_array(found).unique()]
+        return Ids.of(pa.concat_arrays(found))[0]
 
     def groups(self) -> Iterator[pa.Table]:
         return map(self._read, range(len(self._groups)))
@@ -84,16 +90,21 @@ class Stored:
             to_numpy(scores.combine_chunks()).copy(),
         )
 
+    def _find_first_item(self, nth: int) -> tuple[int, bytes]:
+        *_, recorded = self._groups[nth]
+        return id_order(self._read(nth, ["item"])[0][0].as_py() if recorded is None else recorded)
+
     def _columns(self, names: list[str]) -> pa.Table:
         groups = (self._read(nth, names) for nth in range(len(self._groups)))
         return pa.concat_tables([no_rows(self.schema).select(names), *groups])
 
     def _read(self, nth: int, columns: list[str] | None = None) -> pa.Table:
-        file, group = self._groups[nth]
+        file, group, first = self._groups[nth]
         with self._lock, self._reading():
             rows = file.read_row_group(group, columns and [*columns, "rank"]).replace_schema_metadata()
         ranks = to_numpy(rows["rank"].combine_chunks())
-        if ranks[0] != 1 or not ((ranks[1:] == 1) | (np.diff(ranks) == 1)).all():
+        moved = columns is None and first is not None and rows["item"][0].as_py() != first
+        if moved or ranks[0] != 1 or not ((ranks[1:] == 1) | (np.diff(ranks) == 1)).all():
             raise InputError(
                 f"Another program has rearranged the rows of {self._path}. Build the table again."
             )

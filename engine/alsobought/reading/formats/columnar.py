@@ -6,11 +6,15 @@ from alsobought.options.reading import Reading
 from alsobought.reading.files import Contents
 from alsobought.reading.log import BATCH_ROWS, Batches, Log, in_batches
 
+READ_BYTES = 1 << 20  # at a time, since a row group may be the whole log
+
 
 def open_parquet(name: str, contents: Contents, reading: Reading) -> Log:
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(contents.seekable(), page_checksum_verification=True, pre_buffer=False)
+    file = pq.ParquetFile(
+        contents.seekable(), page_checksum_verification=True, pre_buffer=False, buffer_size=READ_BYTES
+    )
     columns = file.schema_arrow.names
 
     def batches(wanted: list[int]) -> Batches:

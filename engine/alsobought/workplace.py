@@ -1,0 +1,136 @@
+"""The hidden folder beside an output, where one run at a time makes it.
+
+    lock           held by the run, and let go by the system however the run ends
+    scratch-*/     drafts and spilled data, which no later run wants
+    parts-*/       the finished parts of a table, named after what they are made from
+    old/           the last good folder, between the two renames that replace it
+
+The lock is no Parquet file, so a reader that is pointed at this folder fails.
+"""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+OURS = "lock", "scratch-*", "parts-*", "old"
+
+
+class Taken(Exception):
+    """The workplace is somebody else's. The message says why."""
+
+
+def standing(output: Path) -> Path:
+    """Where an output is, also if a run was killed while it replaced it."""
+    if output.exists():
+        return output
+    old = _beside(output.resolve()) / "old"
+    return old if os.path.isdir(old) else output  # noqa: PTH112 (`is_dir` raises where it may not look)
+
+
+class Workplace:
+    """Making one takes the lock, and mends what a killed run left."""
+
+    def __init__(self, output: Path) -> None:
+        self._output, self._folder = output, _beside(output)
+        self._old = self._folder / "old"
+        self.scratch = self._folder / f"scratch-{os.urandom(6).hex()}"  # a dead run's workers cannot find it
+        self._lock = self._take_lock()
+        try:
+            self._tidy()
+            self.scratch.mkdir()
+        except BaseException:
+            self._lock.close()
+            raise
+
+    def parts(self, key: str) -> Path:
+        """The folder for the parts with this key. Any other parts go."""
+        folder = self._folder / f"parts-{key}"
+        self.drop_parts(but=folder)
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def drop_parts(self, but: Path | None = None) -> None:
+        for folder in self._folder.glob("parts-*"):
+            if folder != but:
+                shutil.rmtree(folder)
+
+    def publish(self, draft: Path) -> None:
+        """Put a file or folder from within the workplace in the output's place."""
+        if self._output.exists():
+            shutil.copymode(self._output, draft)
+        if self._output.is_dir():
+            self._output.rename(self._old)
+        draft.replace(self._output)
+        self.drop_parts()
+
+    def leave(self) -> None:
+        """Only finished parts stay, for the next run."""
+        with self._lock:
+            self._tidy()
+            if not any(self._folder.glob("parts-*/*.parquet")):
+                self.drop_parts()
+                if sys.platform == "win32":  # which does not remove an open file
+                    self._lock.close()
+                with suppress(OSError):  # the next run may have moved in
+                    (self._folder / "lock").unlink()
+                    self._folder.rmdir()
+
+    def _tidy(self) -> None:
+        if self._old.exists():
+            # By a rename either way, so that `old` is never half of a table.
+            self._old.rename(self._folder / "scratch-old" if self._output.exists() else self._output)
+        for folder in self._folder.glob("scratch-*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _take_lock(self) -> BinaryIO:
+        path = self._folder / "lock"
+        while True:
+            with suppress(FileExistsError):
+                self._folder.mkdir(mode=0o700)
+            with suppress(FileNotFoundError):  # the run before this one is just leaving
+                self._check_is_ours()
+                file = path.open("ab")
+                if not _locked(file):
+                    file.close()
+                    raise Taken("another run is writing it. Wait for that one, or choose another path.")
+                if _is_at(file, path):
+                    return file
+                file.close()
+
+    def _check_is_ours(self) -> None:
+        facts = self._folder.lstat()
+        if not stat.S_ISDIR(facts.st_mode) or (sys.platform != "win32" and facts.st_uid != os.geteuid()):
+            raise Taken(f"{self._folder} is not a folder of yours. Remove it, or choose another path.")
+        for entry in self._folder.iterdir():
+            if not any(map(entry.match, OURS)):
+                raise Taken(f"{self._folder} holds {entry.name}, which no build wrote. Move that away.")
+
+
+def _beside(output: Path) -> Path:
+    return output.parent / f".{output.name}.alsobought"
+
+
+def _is_at(file: BinaryIO, path: Path) -> bool:
+    return path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat())
+
+
+def _locked(file: BinaryIO) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EAGAIN, errno.EACCES):
+            return False
+        raise
+    return True
