@@ -1,9 +1,10 @@
 """Running jobs that were planned on the host, on whichever back end was chosen."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,15 +30,24 @@ class Runner:
 
     def scores(self, job: Job) -> Sparse:
         """Every row's list, as a matrix."""
-        return to_matrix(self.blocks(job), job.right.width)
+        (block,) = joined(self.blocks(job), inf)
+        starts = np.append(0, block.lengths.cumsum(dtype=np.int64))
+        matrix = to_scipy(Sparse(starts, block.neighbours, block.scores, job.right.width))
+        matrix.sort_indices()
+        return from_scipy(matrix)
 
 
-def to_matrix(blocks: Iterable[Block], width: int) -> Sparse:
-    _, lengths, neighbours, scores, *_ = zip(*blocks, strict=True)
-    starts = np.concatenate([[0], np.concatenate(lengths).cumsum(dtype=np.int64)])
-    matrix = to_scipy(Sparse(starts, np.concatenate(neighbours), np.concatenate(scores), width))
-    matrix.sort_indices()
-    return from_scipy(matrix)
+def joined(blocks: Iterator[Block], least: float) -> Iterator[Block]:
+    """The same rows, in blocks of at least so many entries, but for the last."""
+    for first in blocks:
+        parts, entries = [first], len(first.neighbours)
+        while entries < least and (block := next(blocks, None)) is not None:
+            parts.append(block)
+            entries += len(block.neighbours)
+        rows, lengths, neighbours, scores, support = map(
+            np.concatenate, zip(*(each[:5] for each in parts), strict=True)
+        )
+        yield Block(rows, lengths, neighbours, scores, support, parts[-1].progress)
 
 
 def to_scipy(matrix: Sparse) -> csr_array:

@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array
-from alsobought_cpu.tuned.compiling import kernel
+from alsobought_cpu.tuned.compiling import kernel, step
+from alsobought_cpu.tuned.lanes import prefetch
+
+FETCH_AHEAD = 2  # purchases between asking for a list and reading it
+LINE = 16  # int32 in a cache line
 
 
 class Rows(NamedTuple):
@@ -112,6 +116,13 @@ def sum_votes(
     return count
 
 
+@step
+def _fetch_list(lists: Rows, item: int) -> None:
+    for at in range(lists.starts[item], lists.starts[item + 1], LINE):
+        prefetch(lists.indices, at)
+        prefetch(lists.values, at)
+
+
 @kernel
 def trace_votes(
     voters: Rows,
@@ -121,6 +132,7 @@ def trace_votes(
     first: int,
     last: int,
     places: Array,
+    found: Array,
     votes: Votes,
 ) -> None:
     """The votes for each offered item. Of equally strong purchases, the smaller id is the strongest."""
@@ -129,15 +141,18 @@ def trace_votes(
         for place in range(start, stop):
             places[offer.items[place]] = place - start + 1
         for entry in range(voters.starts[customer], voters.starts[customer + 1]):
-            bought = voters.indices[entry]
-            for at in range(lists.starts[bought], lists.starts[bought + 1]):
-                nth = places[np.uint32(lists.indices[np.uintp(at)])]
-                if nth:
-                    place, vote = start + nth - 1, np.int64(voters.values[entry]) * lists.values[at]
-                    votes.totals[place] += vote
-                    votes.voters[place] += 1
-                    if vote > votes.strongest[place]:
-                        votes.strongest[place], votes.entries[place] = vote, entry
+            _fetch_list(lists, voters.indices[min(entry + FETCH_AHEAD, len(voters.indices) - 1)])
+            span = slice(lists.starts[voters.indices[entry]], lists.starts[voters.indices[entry] + 1])
+            listed, shares, count = lists.indices[span], lists.values[span], 0
+            for at in range(len(listed)):  # few of them are on offer, and a branch could not tell which
+                found[np.uintp(count)] = at
+                count += places[np.uint32(listed[at])] != 0
+            for at in found[:count]:
+                place, vote = start + places[listed[at]] - 1, np.int64(voters.values[entry]) * shares[at]
+                votes.totals[place] += vote
+                votes.voters[place] += 1
+                votes.entries[place] = entry if vote > votes.strongest[place] else votes.entries[place]
+                votes.strongest[place] = max(vote, votes.strongest[place])
         for place in range(start, stop):
             places[offer.items[place]] = 0
 

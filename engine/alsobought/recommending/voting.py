@@ -13,11 +13,12 @@ import numpy as np
 from alsobought.contract import SMALLEST_SCORE, Array, Job, Sparse
 from alsobought.contract.forms import Ratio
 from alsobought.planning.entries import history_lengths, largest_weights, owners, spread
-from alsobought.recommending.jobs import Runner, from_scipy, to_scipy
+from alsobought.recommending.jobs import Runner, from_scipy, joined, to_scipy
 from alsobought.recommending.kernels import Offer, Rows, Votes, scratch, sum_votes, trace_votes
 
 SHARE_BITS = 30  # a list's shares are integers that add up to about 2**30
 WEIGHT_BITS = 32  # a customer's weights add up to less than 2**32, so that no sum of votes leaves int64
+OFFERED_AT_ONCE = 1 << 20  # items; tracing their votes between small blocks would hold up the back end
 ROWS_PER_THREAD = 512  # tracing fewer customers' votes takes less time than starting a thread
 
 
@@ -78,7 +79,7 @@ class Source:
             items, scores = self._best_of_one(int(customers[0]), depth, candidates)
             yield np.zeros(1, np.int64), offer_of(np.array([len(items)]), items, scores, self.reason)
         elif len(customers):
-            for block in self.runner.blocks(self._job(customers, depth, candidates)):
+            for block in joined(self.runner.blocks(self._job(customers, depth, candidates)), OFFERED_AT_ONCE):
                 yield (
                     block.rows.astype(np.int64),
                     offer_of(block.lengths, block.neighbours, block.scores, self.reason),
@@ -88,8 +89,8 @@ class Source:
         votes = Votes.none(len(offer.items))
 
         def trace(rows: tuple[int, int]) -> None:
-            places = scratch.for_items(self.lists.width).marks
-            trace_votes(self.voters.rows, customers, self._lists, offer, *rows, places, votes)
+            places, found = scratch.for_items(self.lists.width).marks, np.empty(self._longest_list, np.int32)
+            trace_votes(self.voters.rows, customers, self._lists, offer, *rows, places, found, votes)
 
         if (threads := min(self.runner.threads, len(customers) // ROWS_PER_THREAD)) < 2:
             trace((0, len(customers)))
@@ -105,6 +106,10 @@ class Source:
     @cached_property
     def _lists(self) -> Rows:
         return Rows(self.lists.starts, self.lists.indices, self.lists.values)
+
+    @cached_property
+    def _longest_list(self) -> int:
+        return int(history_lengths(self.lists).max())
 
     def _job(self, customers: Array, depth: int, candidates: Array) -> Job:
         chosen = to_scipy(Sparse(*self.voters.rows, self.lists.width))[customers]
