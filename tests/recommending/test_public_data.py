@@ -1,6 +1,11 @@
 """The figures that the docs promise."""
 
+import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
 import alsobought
+from tests.recommending.shops import lists_of
 
 CUTOFF = "2011-11-01"
 
@@ -27,3 +32,16 @@ def test_on_online_retail_a_tuned_recipe_does_better_still(shared_data):
     log = shared_data / "online_retail.parquet"
     evaluation = alsobought.evaluate(log, cutoff=CUTOFF, recipe=alsobought.tune(log, until=CUTOFF))
     assert ours(evaluation, "discover").precision.value >= 0.105
+
+
+def test_on_gowalla_a_tuned_recipe_passes_lightgcn(shared_data):
+    log = pq.read_table(shared_data / "gowalla.parquet")
+    train, test = (log.filter(pc.field("split") == part) for part in ("train", "test"))
+    wanted = lists_of(test)
+
+    def recall(recipe):
+        lists = lists_of(alsobought.recommend(train, n=20, recipe=recipe))
+        return np.mean([len(set(lists[user]) & set(items)) / len(items) for user, items in wanted.items()])
+
+    assert recall(None) >= 0.175
+    assert recall(alsobought.tune(train, n=20)) >= 0.185

@@ -104,6 +104,8 @@ def test_the_evaluation_is_charted_to_scale(opened, log):
     precisions = np.array([each.precision.value for each in restock.methods.values()])
     assert widths / widths[0] == pytest.approx(precisions / precisions[0], abs=0.01)
     assert restock.verdict in chart.inner_text()
+    bar, track = (chart.locator(part).first.bounding_box() for part in (".bar", ".track div"))
+    assert bar["x"] == track["x"]
 
 
 def test_an_empty_table_says_so(opened):
