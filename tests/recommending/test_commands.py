@@ -35,6 +35,9 @@ def test_every_form_of_output_holds_the_lists_that_python_gives(command, log):
         == lists_of(pyarrow.csv.read_csv("one.csv"))[7]
         == lists_of(expected)[7]
     )
+    for asked, user in {"--for 7": 7, "--for nobody": "nobody", "--cart 0": None}.items():
+        command(f"recommend orders.csv -n 1 {asked} -o one.parquet")
+        assert pq.read_table("one.parquet")["user"].to_pylist() == [user]
 
 
 @pytest.mark.usefixtures("orders")

@@ -125,6 +125,7 @@ def test_a_sample_is_stated_and_the_result_loads_as_it_was_saved(log, tmp_path):
     )
     assert {each.cases for each in evaluation.comparisons.values()} == {40}
     assert evaluation.caveats[0].startswith("40 of ")
+    assert evaluation.caveats[1].startswith("No test purchase is a repeat")
     assert Evaluation.load(tmp_path / "e.json") == evaluation
 
 

@@ -92,6 +92,8 @@ def evaluate(
                 } | picks
             wanted = Wanted(test.bought, past.bought if goal == DISCOVER else None)
             comparisons[goal] = _compared(goal, test, wanted, customers, picks, n, seed)
+        if Wanted(test.bought, past.bought).sizes.sum() == len(test.bought.indices):
+            caveats.append("No test purchase is a repeat, so restocking cannot do well here.")
     else:
         caveats.append("No customer bought both before and after, so customers' lists were not tested.")
 

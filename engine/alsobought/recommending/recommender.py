@@ -191,9 +191,10 @@ def recommend_into(
         groups = recommender._groups(None)
     else:
         listed = recommender.for_cart(cart or []) if customer is None else recommender.for_customer(customer)
-        one = pa.Table.from_pylist([each._asdict() for each in listed], schema.remove(0))
-        one = one.add_column(0, "user", texts([None if customer is None else str(customer)] * len(one)))
-        groups, schema = iter([one] if listed else []), one.schema
+        if customer is not None and recommender._customers.find(customer) is None:  # any id may be asked for
+            listed = [each._replace(user=str(customer)) for each in listed]
+            schema = schema.set(0, pa.field("user", TEXT))
+        groups = iter([pa.Table.from_pylist([each._asdict() for each in listed], schema)] if listed else [])
 
     def counted(group: pa.Table) -> pa.Table:
         nonlocal rows
