@@ -19,7 +19,8 @@ class Output:
         """The suffix "" stands for a folder."""
         self._given = os.fspath(path)
         self.suffix = "" if self._given.endswith(("/", os.sep)) else Path(path).suffix.lower()
-        self._path = Path(path).expanduser().resolve()  # a link stays, and what it points to is replaced
+        # A link stays, and what it points to is replaced.
+        self._path = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's own may raise)
         self._workplace: Workplace | None = None
         with self.reporting():
             self._check_place(suffixes)

@@ -129,6 +129,7 @@ def test_an_output_that_is_an_input_is_refused(tmp_path, monkeypatch, source, ou
         ("table.xlsx", "ends in .parquet"),
         ("-", "local path"),
         ("absent/table.parquet", "no folder"),
+        ("~absent/table.parquet", "no folder"),
         ("folder.parquet", "not a file"),
         ("file", "not a folder"),
     ],
