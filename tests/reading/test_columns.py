@@ -187,3 +187,29 @@ def test_what_is_not_a_date_like_the_others_is_refused_by_row(cell):
 def test_a_row_without_a_time_is_left_out_where_time_is_used():
     log = {"user": [1, 1], "item": [1, 2], "date": ["2024-01-01", None]}
     assert read(log, until="2025-01-01").summary.left_out == {"no time": 1}
+
+
+@pytest.mark.parametrize("kind", [int, str])
+@pytest.mark.parametrize(
+    ("cell", "pattern"),
+    [("15012024", "%d%m%Y"), ("240115", "%y%m%d"), ("202401150000", "%Y%m%d%H%M")],
+)
+def test_a_date_in_digits_is_not_taken_for_seconds(cell, pattern, kind):
+    log = {"user": [1], "item": ["A"], "time": [kind(cell)]}
+    with pytest.raises(InputError, match=r"no likely dates.*--date-format"):
+        read(log, keep_times=True)
+    assert times(read(log, keep_times=True, date_format=pattern)) == {(1, "A"): [datetime(2024, 1, 15)]}
+
+
+def test_a_counter_is_read_as_seconds_only_when_asked():
+    log = {"user": [1], "item": ["A"], "time": [3]}
+    with pytest.raises(InputError, match="or epoch"):
+        read(log, keep_times=True)
+    assert times(read(log, keep_times=True, date_format="epoch")) == {
+        (1, "A"): [datetime(1970, 1, 1, 0, 0, 3)]
+    }
+
+
+def test_views_in_an_interaction_type_column_do_not_count_in_silence():
+    with pytest.raises(InputError, match="several kinds of event"):
+        read({"user": [1, 1], "item": ["A", "B"], "interaction_type": ["view", "purchase"]})

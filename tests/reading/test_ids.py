@@ -107,3 +107,13 @@ def test_a_vocabulary_keeps_its_codes_as_it_grows(monkeypatch):
     codes = words.encode(pa.array(numbers))
     assert len(words.values()) == len(set(numbers))
     assert (words.values().to_numpy()[codes] == numbers).all()
+
+
+@pytest.mark.parametrize("thousand", ["1,000", "1.000"])
+def test_a_thousand_is_not_merged_with_one(tmp_path, thousand):
+    assert pairs(saved(tmp_path, f"user;item\n7;1\n7;{thousand}\n")) == [(7, "1"), (7, thousand)]
+
+
+@pytest.mark.parametrize("missing", [-1.0, [np.float64(-1)]])
+def test_a_missing_customer_may_be_given_as_the_float_that_a_frame_holds(missing):
+    assert pairs(pd.DataFrame({"user": [-1.0, 7.0], "item": ["A", "B"]}), missing=missing) == [(7, "B")]

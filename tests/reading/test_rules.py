@@ -151,9 +151,8 @@ def test_several_kinds_of_event_need_a_choice():
 
 
 def test_two_kinds_share_their_customers_and_items():
-    purchases = read(
-        EVENTS | {"time": [1, 2, 3, 4, 5]}, from_event="view", to_event="purchase", keep_times=True
-    )
+    log = EVENTS | {"time": [1, 2, 3, 4, 5]}
+    purchases = read(log, from_event="view", to_event="purchase", keep_times=True, date_format="epoch")
     assert list(entries(purchases, purchases.from_matrix)) == [("1", "A"), ("2", "A")]
     assert list(entries(purchases)) == [("1", "B"), ("3", "D")]
     assert (purchases.from_matrix.height, purchases.from_matrix.width) == (3, 3)
@@ -168,7 +167,7 @@ def test_two_kinds_that_share_no_customer_get_a_message():
 def test_the_stored_options_read_the_same_purchases_again(tmp_path):
     first = read(saved(tmp_path, SHOP), weight=5, until=date(2024, 1, 4), missing=[0, -1])
     stored = json.loads(json.dumps(asdict(first.reading)))
-    assert (stored["user"], stored["weight"]) == ("CustomerID", "Qty")
+    assert (stored["user"], stored["weight"]) == ("CustomerID", "5")
     assert entries(read(tmp_path / "log.csv", **stored)) == entries(first) == {(7, "A"): 2, (7, "B"): 2}
 
 

@@ -142,3 +142,20 @@ def test_json_lines_may_mix_types_and_leave_keys_out(tmp_path):
     assert pairs(saved(tmp_path, lines, "log.jsonl")) == [(1, "71053"), (1, "85123A")]
     with pytest.raises(InputError, match=r"log.jsonl, row 5: .* not a JSON object"):
         read(saved(tmp_path, lines + '{"user": 2, "it', "log.jsonl"))
+
+
+@pytest.mark.parametrize("first", ["book", "GIFT"])
+def test_a_first_row_of_words_is_not_lost_as_a_header(tmp_path, first):
+    log = saved(tmp_path, f"ann,{first}\nann,A1\nbob,A1\n")
+    assert pairs(log, user=1, item=2) == [("ann", "A1"), ("ann", first), ("bob", "A1")]
+
+
+def test_a_row_that_passes_for_a_header_is_never_stored(tmp_path):
+    stored = read(saved(tmp_path, "ann,POST\nbob,1\nbob,2\n"), user=1, item=2).reading
+    assert (stored.user, stored.item) == ("1", "2")
+
+
+@pytest.mark.parametrize("value", ['["A","B"]', '{"sku":"A"}'])
+def test_nested_json_is_not_taken_for_an_id(tmp_path, value):
+    with pytest.raises(InputError, match="'item' holds lists or objects"):
+        read(saved(tmp_path, f'{{"user":1,"item":{value}}}\n', "log.jsonl"))

@@ -111,8 +111,12 @@ def _plain(name: str, value: Any) -> Any:
     if name in ("exclude_items", "exclude_users", "catalogue"):
         return list(value) if isinstance(value, Iterator) else value
     if name == "missing":
-        ids = value if isinstance(value, Iterable) and not isinstance(value, str) else str(value).split(",")
-        return ",".join(str(id).strip() for id in ids)
+        from alsobought.ids import as_written
+
+        ids = (
+            value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
+        )
+        return ",".join(map(as_written, ids))
     if name == "per" and value == "user":
         return "customer"
     return value.isoformat() if isinstance(value, date) else str(value)

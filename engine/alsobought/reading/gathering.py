@@ -138,7 +138,9 @@ def blaming(file: str, column: str) -> Iterator[None]:
 
 def _start(log: Log, positions: dict[str, int], reading: Reading) -> Rows:
     columns = {role: log.columns[positions[role]] for role in ROLES if role in positions}
-    settled: dict[str, Any] = {role: name for role, name in columns.items() if log.columns.count(name) == 1}
+    # A position stays one: were the header a row of data after all, its cells would name a customer.
+    guessed = {role: name for role, name in columns.items() if not (getattr(reading, role) or "").isdecimal()}
+    settled: dict[str, Any] = {role: name for role, name in guessed.items() if log.columns.count(name) == 1}
     per = "basket" if "basket" in positions else "customer"
     return Rows(replace(reading, per=per, **settled), columns, log.xp)
 

@@ -13,9 +13,9 @@ from alsobought.arrays import to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.errors import SettingsError
 from alsobought.reading.amounts import parse_numbers
-from alsobought.reading.log import Column
+from alsobought.reading.log import Column, UnusableColumn
 from alsobought.reading.numbering import is_text
-from alsobought.reading.scalars import ScalarColumn
+from alsobought.reading.scalars import ScalarColumn, Scalars
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -25,6 +25,7 @@ UNREADABLE_TIME = NO_TIME + 1
 _WAYS = ("day-first", "month-first", "epoch", "excel", "%y-%m-%d")  # 24-03-25 may start with its year
 _EXCEL_1970 = 25_569  # spreadsheets count days from 1900
 _EXCEL_DAYS = (20_000, 80_000)  # 1954 to 2119
+_FIRST_EPOCH = 10**8  # March 1973; a smaller number is more likely a count of days, or a date in digits
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])"
 _DAY_AND_CLOCK = (
     r"(?i)^(?P<day>.*?)(?:(?:^|,?\s+|T)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
@@ -58,14 +59,28 @@ class Moments(ScalarColumn):
                 f"--date-format cannot be {date_format!r}. Give {', '.join(_WAYS)} or another such pattern."
             )
         self._told, self._clock = date_format is not None, clock
+        self._has_integers = False
         super().__init__([date_format] if date_format else _WAYS, xp)
+
+    def finish(self) -> Scalars:
+        """Any number can be read as seconds, so that guess must also give dates that a shop could have."""
+        column = super().finish()
+        guessed = (self._has_integers or self._ways[0] == "epoch") and not (self._told or self._clock)
+        if guessed and not _has_likely_date(column.values):
+            raise UnusableColumn(
+                "holds numbers that are no likely dates. Give --date-format a pattern such as %d%m%Y, "
+                "or epoch if they count seconds"
+            )
+        return column
 
     def plain(self, column: Column) -> Array | None:
         if not isinstance(column, pa.Array):
             return column.moments()
-        if pa.types.is_integer(column.type):
+        if pa.types.is_integer(column.type) and "epoch" in self._ways:
             numbers = to_numpy(column)
-            if len(numbers) and numbers.min() > 10**8 and numbers.max() < 10**13:  # no date spelled in digits
+            # This range has no date like 20240325, with or without its time of day.
+            if len(numbers) and numbers.min() > _FIRST_EPOCH and numbers.max() < 10**13:
+                self._has_integers = True
                 return to_numpy(_from_epoch(numbers, to_numpy(column.is_valid())), int(NO_TIME))
             return None
         types = [pa.timestamp("us", "UTC")]
@@ -131,6 +146,13 @@ class Moments(ScalarColumn):
 
         days = _each_distinct(part("day"), parse_day)
         return to_arrow(to_numpy(days) + clock, to_numpy(days.is_valid()))
+
+
+def _has_likely_date(moments: Array, piece: int = 1 << 16) -> bool:
+    """The column may be larger than memory, and its first piece nearly always settles this."""
+    next_year = microseconds(datetime.now(UTC)) + 365 * DAY
+    pieces = (moments[at : at + piece] for at in range(0, len(moments), piece))
+    return any(bool(((each > _FIRST_EPOCH * SECOND) & (each < next_year)).any()) for each in pieces)
 
 
 def _from_epoch(numbers: Array, present: Array) -> pa.Array:

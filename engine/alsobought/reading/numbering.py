@@ -125,7 +125,8 @@ class IdColumn:
         ids = trimmed(ids)
         if self._absent:
             ids = only(ids, pc.invert(pc.is_in(pc.ascii_lower(ids), value_set=texts(self._absent))))
-        if self._words or not _all_match(ids, r"^(0|-?[1-9]\d*)([.,]0+)?$"):
+        # Three zeros may be thousands, and 1,000 is not 1.
+        if self._words or not _all_match(ids, r"^(0|-?[1-9]\d*)([.,](00?|0000+))?$"):
             return ids
         ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
         try:

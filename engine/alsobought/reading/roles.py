@@ -49,7 +49,11 @@ _NAMES = {
         "quantity",
         "qty lineitemquantity quantityordered orderquantity itemquantity qtyordered units unitssold menge",
     ],
-    "event": ["event", "eventtype eventname behaviortype behaviourtype behavior behaviour actiontype action"],
+    "event": [
+        "event",
+        "eventtype eventname eventkind behaviortype behaviourtype behavior behaviour actiontype action"
+        " interactiontype activitytype",
+    ],
     "label": [
         "label",
         "productname itemname lineitemname producttitle itemtitle booktitle movietitle prodname artikelname",

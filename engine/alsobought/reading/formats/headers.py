@@ -40,7 +40,7 @@ def find_header(rows: Sequence[Row], reading: Reading) -> Header | None:
         )
 
     top = wide[0]
-    if reading.item is not None and not names and not known(top) and not _heads_numbers(*rows[top:]):
+    if reading.item is not None and not names and known(top) < 2 and not _heads_numbers(*rows[top:]):
         top = several[0]
         return Header([str(at + 1) for at in range(len(rows[top]))], top, sum(map(bool, filled[:top])), False)
     if not known(top) or filled[top] < usual:
@@ -51,8 +51,8 @@ def find_header(rows: Sequence[Row], reading: Reading) -> Header | None:
 
 
 def _heads_numbers(row: Row, *below: Row) -> bool:
-    """Whether a row without any digit stands on columns that have one in every cell."""
+    """Whether a row without any digit stands on a column of numbers."""
     if any(re.search(r"\d", cell) for cell in row):
         return False
     columns = zip(*(other for other in below if len(other) == len(row)), strict=True)
-    return any(all(re.search(r"\d", cell) for cell in column) for column in columns)
+    return any(all(re.fullmatch(r"[-\d.,:/ ]+", cell) for cell in column) for column in columns)

@@ -42,7 +42,7 @@ def open_json_lines(name: str, contents: Contents, reading: Reading) -> Log:
                 )
             except pa.ArrowInvalid:  # Arrow takes one type a key, and JSON may mix 71053 with "85123A"
                 records = list(_records(name, block, line))
-                yield [_column([record.get(key) for record in records]) for key in schema.names]
+                yield [_column(name, key, [record.get(key) for record in records]) for key in schema.names]
             line += block.count(b"\n")
 
     return Log(name, columns, batches)
@@ -52,10 +52,16 @@ def _arrow_type(kinds: set[type]) -> pa.DataType:
     return pa.int64() if kinds <= {int} else pa.float64() if kinds <= {int, float} else TEXT
 
 
-def _column(values: list[Any]) -> pa.Array:
+def _column(name: str, key: str, values: list[Any]) -> pa.Array:
+    kinds = {type(value) for value in values if value is not None}
+    if kinds & {list, dict}:
+        raise InputError(
+            f"{name}: the column {key!r} holds lists or objects, not one number or text a row. "
+            "Choose another, or write one line for each item."
+        )
     column = texts(map(spelled, values))
     try:
-        return column.cast(_arrow_type({type(value) for value in values if value is not None}))
+        return column.cast(_arrow_type(kinds))
     except pa.ArrowInvalid:  # whole numbers beyond 64 bits
         return column
 
