@@ -16,7 +16,7 @@ from alsobought.scale.budget import Budget
 from alsobought.table import Table
 from alsobought.table.computed import Computed
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import in_groups, schema_for
+from alsobought.table.rows import ROWS_PER_GROUP, in_groups, schema_for
 
 if TYPE_CHECKING:
     from alsobought.scale.cluster import Cluster
@@ -130,6 +130,9 @@ def _cluster(request: Request, client: Any, scratch: Path) -> "AbstractContextMa
 
 def _within(budget: Budget, blocks: Iterable[Block]) -> Iterator[Block]:
     """How long the lists are shows only as they are counted."""
+    unchecked = 0
     for block in blocks:
-        budget.require(0, "to hold its table", "write the table as it is counted, with build_into")
+        if (unchecked := unchecked + len(block.neighbours)) > ROWS_PER_GROUP:
+            budget.require(0, "to hold its table", "write the table as it is counted, with build_into")
+            unchecked = 0
         yield block

@@ -68,6 +68,7 @@ class Prepared(NamedTuple):
         return (*self.purchases.files, *(Path(each).absolute() for each in lists if isinstance(each, str)))
 
     def plan(self, xp: Namespace = np) -> Job:
+        needs.require_device_room(self.purchases.matrix, xp)
         if xp is np:
             self.budget.require(needs.to_plan(self.purchases, self.settings), "to weigh the purchases")
         return plan(self.purchases, self.settings, xp)

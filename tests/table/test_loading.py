@@ -81,17 +81,16 @@ def test_missing_or_mixed_parts_are_refused(tmp_path, small_pieces):
         alsobought.load(tmp_path / "1")
 
 
-def test_a_look_up_reads_one_whole_row_group(saved, monkeypatch):
-    read, whole = pq.ParquetFile.read_row_group, []
+def test_a_look_up_reads_one_row_group_and_nothing_of_any_other(saved, monkeypatch):
+    read, groups = pq.ParquetFile.read_row_group, []
 
     def spy(file, group, columns):
-        whole.append(columns is None)
+        groups.append(group)
         return read(file, group, columns)
 
     monkeypatch.setattr(pq.ParquetFile, "read_row_group", spy)
     assert len(alsobought.load(saved).similar(60)) == 5
-    assert sum(whole) == 1
-    assert len(whole) < pq.read_metadata(saved).num_row_groups / 2
+    assert len(groups) == 1 < pq.read_metadata(saved).num_row_groups
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows does not replace an open file")

@@ -34,8 +34,9 @@ class Budget:
         return self._limit - resident_memory() - self._correction
 
     def fits(self, size: int) -> bool:
-        if size > self.room():
-            _give_back_freed_memory()
+        if size <= self.room():
+            return True
+        _give_back_freed_memory()
         return size <= self.room()
 
     def require(self, size: int, purpose: str, way_out: str = "narrow the log with --since") -> None:

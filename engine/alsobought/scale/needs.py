@@ -1,12 +1,15 @@
-"""The most memory that each step after reading takes on the host, in bytes. Tests hold them to this."""
+"""The most memory that each step after reading takes on the host, in bytes, and the least on a GPU."""
 
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from alsobought.contract import Backend, Job
+from alsobought.contract import Backend, Job, Namespace, Sparse
+from alsobought.errors import UnavailableError
+from alsobought.ids import Positions
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
+from alsobought.scale.budget import in_units
 from alsobought.table import rows
 
 ENTRY = 12  # of a block: the neighbour, the score and the support
@@ -49,7 +52,22 @@ def to_count(backend: Backend, job: Job) -> int:
 
 
 def to_write(job: Job, purchases: Purchases) -> int:
-    ids = purchases.items.values if purchases.labels is not None or purchases.reading else np.empty(0)
-    text = sum(each.nbytes for each in (ids, purchases.labels) if each is not None)
-    row = 28 + 2 * text // max(job.left.width, 1)
+    text = 0 if purchases.labels is None else purchases.labels.nbytes
+    if not isinstance(purchases.items, Positions):
+        text += purchases.items.values.nbytes
+    row = 28 + 2 * int(text) // max(job.left.width, 1)
     return ROW_COPIES * row * min(job.left.width * job.k, rows.ROWS_PER_GROUP + job.k)
+
+
+def require_device_room(matrix: Sparse, xp: Namespace) -> None:
+    """A GPU holds the matrix, its transpose, and at least two numbers for each item."""
+    if xp is np:
+        return
+    pairs = len(matrix.indices)
+    needed = 4 * pairs + 16 * matrix.width + (0 if matrix.xp is xp else 4 * pairs + 8 * matrix.height)
+    free, total = xp.cuda.Device().mem_info
+    if needed > (free := free + xp.get_default_memory_pool().free_bytes()):
+        raise UnavailableError(
+            f"{pairs:,} pairs need at least {in_units(needed)} of its memory, and {in_units(free)} of "
+            f"{in_units(total)} are free. Use a larger GPU, or --backend numba."
+        )

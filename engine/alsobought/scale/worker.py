@@ -11,7 +11,7 @@ from distributed import get_worker
 
 import alsobought
 from alsobought import backends
-from alsobought.contract import Array, Block, Job
+from alsobought.contract import Array, Block, Job, Namespace
 from alsobought.counting import refuse_infinity
 from alsobought.errors import UnavailableError
 from alsobought.options.running import Running
@@ -48,7 +48,7 @@ class _Station:
         self._order, self._lock = order, Lock()
         self._running = replace(order.running, threads=order.running.threads or get_worker().state.nthreads)
         self._choice = backends.choose(self._running)
-        self._job_on = cache(partial(backends.moved, order.job))
+        self._job_on = cache(self._move)
         self._lists: Lists | None = None
 
     def write(self, nth: int) -> str:
@@ -57,6 +57,10 @@ class _Station:
         with backends.run(self._choice, self._running, self._job_on, False, start) as (self._choice, blocks):
             parts.write(nth, self._finished(blocks), self._order.wording)
         return self._choice.name
+
+    def _move(self, xp: Namespace) -> Job:
+        needs.require_device_room(self._order.job.right, xp)
+        return backends.moved(self._order.job, xp)
 
     def _start(self, rows: Array, taker: backends.Choice, job: Job) -> Generator[Block, None, None]:
         backend = taker.backend
