@@ -111,7 +111,8 @@ def _corner_size(job: Job, buyers: Array, updates: float, tuning: Tuning) -> int
     sizes = np.minimum(stripes * STRIPE, len(buyers))
     covered = np.concatenate([[0], np.cumsum(buyers[::-1][: sizes[-1]])])[sizes]
     saved = updates * covered / purchases + (sizes == len(buyers)) * visits * tuning.visit_cost
-    spent = stripes * (visits * tuning.stripe_cost + job.left.width * STRIPE * tuning.scoring_cost)
+    scoring = job.left.width * STRIPE * tuning.scoring_cost * job.form.cost
+    spent = stripes * (visits * tuning.stripe_cost + scoring)
     return int(sizes[np.argmax(saved - spent)])
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Tuning(NamedTuple):
     # What things cost, in counter updates.
     stripe_cost: float = 5.0  # adding 512 bits of one history into the corner
-    scoring_cost: float = 0.8  # scoring one column of the corner
+    scoring_cost: float = 0.8  # scoring one column of the corner by a ratio
     visit_cost: float = 15.0  # finding a buyer's history
     entry_cost: float = 25.0  # choosing, sorting and writing one neighbour
 

@@ -1,6 +1,6 @@
 """Score forms: each turns a pair's dot product into its score, and is written here alone.
 
-A form is a named tuple of float scalars with one method. `score(d, row, a, b)` takes, in float64, the
+A form is a named tuple of float scalars with a method. `score(d, row, a, b)` takes, in float64, the
 dot product, the row's terms (`row[0]`, `row[1]`, ...) and the column's two terms. The reference runs it on
 arrays, Numba compiles it, and the CUDA back end traces it into C, so it uses only what `arithmetic` allows.
 
@@ -23,6 +23,10 @@ TINY = 2.0**-1022  # stands in for a zero that would make a NaN
 
 
 class Form(Protocol):
+    @property
+    def cost(self) -> float:
+        """The time that a score takes, in those of a `Ratio`: how far a back end should go to avoid one."""
+
     def score(self, d: Array, row: Array, a: Array, b: Array) -> Array: ...
 
 
@@ -30,6 +34,10 @@ class Ratio(NamedTuple):
     """`d / (row[0] a + row[1] b + overlap d)`, with no term below zero."""
 
     overlap: float = 0.0
+
+    @property
+    def cost(self) -> float:
+        return 1.0
 
     def score(self, d: Array, row: Array, a: Array, b: Array) -> Array:
         return d / at_least(row[0] * a + row[1] * b + self.overlap * d, TINY)
@@ -39,6 +47,10 @@ class Likelihood(NamedTuple):
     """Dunning's G for items with `row[0]` and `a` buyers, where they share more than chance would have it."""
 
     customers: float
+
+    @property
+    def cost(self) -> float:
+        return 12.0
 
     def score(self, d: Array, row: Array, a: Array, b: Array) -> Array:
         # Counts that no pair can have are moved to the nearest that one can.
@@ -72,6 +84,10 @@ class Excess(NamedTuple):
     constant: float = 0.0
     root: float = 0.0
     linear: float = 0.0
+
+    @property
+    def cost(self) -> float:
+        return 5.0
 
     def score(self, d: Array, row: Array, a: Array, b: Array) -> Array:
         return _excess(self, d, expected_overlap(row, a, 16))
