@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -10,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from alsobought import backends
-from alsobought.contract import Array, Block, Job, Namespace, Sparse
+from alsobought.contract import Array, Block, Job, Sparse
 from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
 
@@ -24,7 +23,7 @@ class Runner:
         log.info("Back end: %s", self._choice)
 
     def blocks(self, job: Job) -> Iterator[Block]:
-        started = backends.run(self._choice, self._running, partial(_moved, job), announce=False)
+        started = backends.run(self._choice, self._running, partial(backends.moved, job), announce=False)
         with started as (self._choice, blocks):
             yield from blocks
 
@@ -61,16 +60,3 @@ def to_scipy(matrix: Sparse) -> csr_array:
 def from_scipy(matrix: csr_array) -> Sparse:
     indices: Array = matrix.indices.astype(np.int32, copy=False)
     return Sparse(matrix.indptr.astype(np.int64), indices, matrix.data, matrix.shape[1])
-
-
-def _moved(job: Job, xp: Namespace) -> Job:
-    left = job.left.on(xp)
-    return replace(
-        job,
-        left=left,
-        right=left if job.right is job.left else job.right.on(xp),
-        row_terms=xp.asarray(job.row_terms),
-        column_terms=xp.asarray(job.column_terms),
-        candidates=None if job.candidates is None else xp.asarray(job.candidates),
-        exclusions=job.exclusions and job.exclusions.on(xp),
-    )
