@@ -15,9 +15,9 @@ class Output:
 
     when_full = "Free some space, or write to another disk"
 
-    def __init__(self, path: str | os.PathLike[str], suffixes: Collection[str]) -> None:
-        """The suffix "" stands for a folder."""
-        self._given = os.fspath(path)
+    def __init__(self, path: str | os.PathLike[str], suffixes: Collection[str], mark: str = "") -> None:
+        """The suffix "" stands for a folder. `mark` is a column that tells such a result from a log."""
+        self._given, self._mark = os.fspath(path), mark
         self.suffix = "" if self._given.endswith(("/", os.sep)) else Path(path).suffix.lower()
         # A link stays, and what it points to is replaced.
         self._path = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's own may raise)
@@ -26,11 +26,18 @@ class Output:
             self._check_place(suffixes)
 
     def keep_apart_from(self, inputs: Iterable[Path]) -> None:
+        """Refuse to replace an input, or any other file that is not an earlier result."""
         places = [place for place in (self._path, *self._path.parents) if place.exists()]
         for source in filter(os.path.exists, inputs):
             for place in filter(source.samefile, places):
                 clash = "it is also an input" if place is self._path else f"it is inside the input {source}"
                 raise self._refusal(f"{clash}. Choose another path.")
+        with self.reporting():
+            if self._mark and self._path.is_file() and self._path.stat().st_size and not self._is_marked():
+                raise self._refusal(
+                    "it holds something other than an earlier result, which would be lost. "
+                    "Choose another name, or remove it first."
+                )
 
     @contextmanager
     def claimed(self) -> Iterator[Workplace]:
@@ -74,6 +81,17 @@ class Output:
         if self._path.exists() and not (self._path.is_file() if self.suffix else self._path.is_dir()):
             kind = "a file" if self.suffix else "a folder, as a path with no suffix would be"
             raise self._refusal(f"it exists, and is not {kind}. Choose another name.")
+
+    def _is_marked(self) -> bool:
+        if self.suffix != ".parquet":
+            with self._path.open("rb") as file:
+                return f'"{self._mark}"'.encode() in file.readline(1 << 20)
+        from pyarrow.parquet import read_schema
+
+        try:
+            return self._mark in read_schema(self._path).names
+        except ValueError:  # not Parquet
+            return False
 
     def _refusal(self, why: str) -> OutputError:
         return OutputError(f"Cannot write {self._given}: {why}")

@@ -24,6 +24,10 @@ def test_a_file_of_ids_may_have_a_header_and_other_columns(tmp_path, content):
     assert read_ids(saved(tmp_path, content)).values.to_pylist() == ["007", "whole milk, 1 l"]
 
 
+def test_a_first_id_that_is_an_everyday_word_is_not_taken_for_a_header(tmp_path):
+    assert read_ids(saved(tmp_path, "book\nmilk\n")).values.to_pylist() == ["book", "milk"]
+
+
 @pytest.mark.parametrize("kind", [list, set, iter, np.array, pd.Series, lambda ids: pd.DataFrame({"x": ids})])
 def test_ids_may_come_from_any_sequence(kind):
     assert read_ids(kind([10, 9.0, 10])).values.to_pylist() == [9, 10]

@@ -206,3 +206,17 @@ def test_a_text_column_past_2_gib_is_written_and_loads(tmp_path):
     table = alsobought.load(tmp_path / "t.parquet")
     assert pc.sum(pc.binary_length(table.to_arrow()["neighbour_label"])).as_py() > 2**31
     assert table.similar(items - 1)[-1].neighbour_label == "99".ljust(1000, ".")
+
+
+@pytest.mark.parametrize("name", OUTPUTS[:-1])
+def test_a_table_replaces_an_earlier_table_and_never_another_log(tmp_path, name):
+    path, log = tmp_path / name, pd.DataFrame({"user": [1, 2], "item": ["A", "B"]})
+    {".parquet": log.to_parquet, ".csv": log.to_csv, ".jsonl": log.to_json}[path.suffix](path)
+    before = path.read_bytes()
+    with pytest.raises(OutputError, match="other than an earlier result"):
+        alsobought.build_into(path, random_matrix(), backend="scipy")
+    assert path.read_bytes() == before
+
+    path.write_bytes(b"")
+    for k in (3, 2):
+        assert alsobought.build_into(path, random_matrix(), k=k, backend="scipy").rows

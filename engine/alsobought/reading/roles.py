@@ -70,8 +70,8 @@ def simplified(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold()) or name
 
 
-def is_usual_name(name: str, role: str) -> bool:
-    return any(simplified(name) in tier for tier in _TIERS[role])
+def is_usual_name(name: str, role: str, tiers: int | None = None) -> bool:
+    return any(simplified(name) in tier for tier in _TIERS[role][:tiers])
 
 
 def guess(columns: Sequence[str], role: str, taken: Sequence[int] = ()) -> list[int]:

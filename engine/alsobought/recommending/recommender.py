@@ -183,7 +183,7 @@ def recommend_into(
     **options: Any,
 ) -> int:
     """Write every customer's list, or one customer's or cart's, and return the number of rows."""
-    target = Output(output, WRITERS)
+    target = Output(output, WRITERS, mark="because")
     recommender = Recommender(source, **options)
     target.keep_apart_from(recommender._inputs)
     schema, rows = recommender._schema(), 0

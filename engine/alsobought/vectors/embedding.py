@@ -32,7 +32,7 @@ def embed(source: Any, *, output: str | os.PathLike[str] | None = None, **option
     """
     of_embedding, of_reading = sort_keywords(options, Embedding, Reading)
     embedding = Embedding(**of_embedding)
-    target = None if output is None else Output(output, [".parquet"])
+    target = None if output is None else Output(output, [".parquet"], mark="vector")
     purchases = read(source, **of_reading)
     if purchases.from_matrix is not None:
         raise SettingsError("--from-event has no meaning with embed: an item has one vector. Use --to-event.")

@@ -41,8 +41,9 @@ def open_id_lines(name: str, contents: Contents, role: str, name_in_log: str | N
     text = b"".join(decoded(name, contents.stream, None))
     lines = [line.strip() for line in re.split(r"\r\n?|\n", text.decode().strip())]
     names = re.split(r"[\t;|,]", lines[0])
+    tiers = 2 if len(names) == 1 else None  # alone, a word such as "book" is as likely an id as a header
     if any(
-        is_usual_name(cell, role) or simplified(cell) in ("id", simplified(name_in_log or "id"))
+        is_usual_name(cell, role, tiers) or simplified(cell) in ("id", simplified(name_in_log or "id"))
         for cell in names
     ):
         if len(names) > 1:
