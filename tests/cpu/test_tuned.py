@@ -55,6 +55,16 @@ def test_counts_are_exact_in_planes_and_counters_of_every_width(buyers):
     assert_every_way_matches(ratio_job(sparse(pattern)))
 
 
+@pytest.mark.parametrize("others", [15, 16, 17, 32])
+def test_a_weighted_list_may_stay_short_after_groups_drop_its_best_pairs(others):
+    # Item 0 shares its one buyer with 60 items of its own group, and with some `others`, all tied.
+    pattern = np.zeros((2, 400), bool)
+    pattern[0, : 61 + others] = pattern[1, 61 + others :] = True
+    groups = (np.arange(400) > 60).astype(np.int32)
+    job = ratio_job(sparse(pattern, 3 * pattern), k=40, groups=Groups(groups, groups))
+    assert len(assert_matches_reference(Tuned(1), job)[0]) == others
+
+
 @pytest.mark.parametrize("threads", [1, 2, 7])
 @pytest.mark.parametrize("kind", ["counts", "weights"])
 def test_the_thread_count_changes_nothing(kind, threads):

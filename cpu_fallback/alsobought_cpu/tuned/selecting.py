@@ -50,6 +50,8 @@ def threshold(values: Array, count: int, wanted: int) -> int:
 
     A bisection, in which each probe also moves its end of the range on to the nearest value.
     """
+    if count < wanted:
+        return 0
     store(values, count, zeros(8, PROBED))
     low, high = 0, (1 << 8 * values.itemsize - 1) - 1
     while low < high:
