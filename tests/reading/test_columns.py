@@ -213,3 +213,11 @@ def test_a_counter_is_read_as_seconds_only_when_asked():
 def test_views_in_an_interaction_type_column_do_not_count_in_silence():
     with pytest.raises(InputError, match="several kinds of event"):
         read({"user": [1, 1], "item": ["A", "B"], "interaction_type": ["view", "purchase"]})
+
+
+def test_a_column_named_type_holds_events_only_if_its_values_say_so():
+    log = {"user": [1, 1], "item": ["A", "B"]}
+    with pytest.raises(InputError, match="several kinds of event"):
+        read(log | {"type": ["Clicks", "orders"]})
+    assert read(log | {"type": ["clicks", "orders"]}, to_event="orders").summary.pairs == 1
+    assert read(log | {"type": ["ink cartridge", None]}).summary.pairs == 2

@@ -8,6 +8,8 @@ from alsobought.errors import InputError
 from alsobought.options.reading import NONE, ROLES, Reading
 from alsobought.reading.log import Log
 
+VAGUE_EVENT = "type"  # as often a type of product or customer, so only its values can tell
+
 # For each role, the usual names in tiers. The first tier that a log has wins; two names in it are a question.
 # Names that might as well hold a person's details, such as a bare "name", are never a label.
 _NAMES = {
@@ -53,6 +55,7 @@ _NAMES = {
         "event",
         "eventtype eventname eventkind behaviortype behaviourtype behavior behaviour actiontype action"
         " interactiontype activitytype",
+        VAGUE_EVENT,
     ],
     "label": [
         "label",

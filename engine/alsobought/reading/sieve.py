@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
+from alsobought.arrays import TEXT
 from alsobought.contract import Array
 from alsobought.contract.sparse import to_host
 from alsobought.errors import InputError
+from alsobought.ids import Ids
 from alsobought.options.reading import NONE
 from alsobought.reading.gathering import Rows
 from alsobought.reading.id_lists import read_id_list
@@ -16,10 +19,19 @@ from alsobought.reading.log import BATCH_ROWS
 from alsobought.reading.moments import NO_TIME, UNREADABLE_TIME, at_time_of_day, microseconds
 from alsobought.reading.numbering import Numbered
 from alsobought.reading.pairs import ITEM_BITS, distinct, pair_keys
+from alsobought.reading.roles import VAGUE_EVENT, simplified
 from alsobought.reading.shares import in_shares
 from alsobought.summary import counted
 
 logger = logging.getLogger("alsobought")
+
+BROWSING = "(?i)(^|[^a-z]|page)(view|click|cart|impression|pv)(s|ed)?$"
+
+
+def _holds_other_types(column: str, kinds: Ids) -> bool:
+    if simplified(column) != VAGUE_EVENT:
+        return False
+    return not pc.any(pc.match_substring_regex(kinds.values.cast(TEXT), BROWSING)).as_py()
 
 
 class Sieve:
@@ -39,6 +51,9 @@ class Sieve:
 
         events = log.ids["event"].ids if "event" in log.ids else None
         self._named = [kind for kind in (self.reading.from_event, self.reading.to_event) if kind is not None]
+        if events is not None and not self._named and _holds_other_types(log.columns["event"], events):
+            events = None
+        self._has_events = events is not None
         self._chosen = [events.find(name) for name in self._named] if events is not None else []
         self._event_counts = np.zeros(0 if events is None else len(events), np.int64)
         self.kinds = self._chosen if len(set(self._chosen) - {None}) == 2 else []  # if two kinds are used
@@ -65,7 +80,7 @@ class Sieve:
         self._repeated_headers()
         for role, numbers in self._excluded.items():
             self.leave_out(f"--exclude-{role}s", rows.ids[role].among(numbers, self.xp))
-        if "event" in rows.ids:
+        if self._has_events:
             self._events(rows.ids["event"])
         if "quantity" in rows.scalars:
             self._quantities(rows.scalars["quantity"].values)
