@@ -95,15 +95,17 @@ def _measure(sweep: str, tool: str, case: Case, memory: str | None, arguments: N
 
 def _runs(arguments: Namespace) -> Iterator[dict[str, Any]]:
     budgets = [None if memory == "default" else memory for memory in arguments.memory]
+    first_runs: dict[str, dict[str, Any]] = {}
     for sweep, tool, memory in product(arguments.sweeps, arguments.tools, budgets):
         if tool in PEERS and (sweep == "workers" or memory != budgets[0]):
             continue
-        label, last = tool if memory is None or tool in PEERS else f"{tool}, {memory}", None
+        label, last = tool if memory is None or tool in PEERS else f"{tool}, {memory}", first_runs.get(tool)
         for case in _cases(sweep, arguments):
             if _is_beyond(case, last, arguments.patience, bounded=tool not in PEERS):
                 break
             last = {"sweep": sweep, "label": label, **asdict(case)}
             last |= _measure(sweep, tool, case, memory, arguments)
+            first_runs.setdefault(tool, last)
             yield last
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -98,6 +98,7 @@ def _stream(
 ) -> tuple[int, int, str, dict[str, Any]]:
     """Write one file. Gives its rows and lists, the back end's name, and what the method records."""
     purchases = prepared.purchases
+    provenance = Provenance.of(purchases, prepared.settings)  # while there is memory to spare
     rows = listed = 0
 
     def tallied(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -111,7 +112,7 @@ def _stream(
         target.write(
             in_groups(tallied(blocks), purchases.items, purchases.labels),
             schema_for(purchases.items, purchases.labels),
-            Provenance.of(purchases, prepared.settings, record),
+            replace(provenance, extra=record),
         )
     return rows, listed, backend, record
 

@@ -95,7 +95,7 @@ def test_a_stopped_run_takes_its_workers_along_and_one_process_finishes_it(tmp_p
         build.send_signal(stop)
         build.communicate(timeout=30)  # which ends once no process holds its pipes
     assert children
-    assert stop == signal.SIGKILL or not list(tmp_path.glob(".*/scratch-*/shipped-*"))
+    assert stop == signal.SIGKILL or not list(tmp_path.glob(".*/scratch-*/job"))
     status, remarks = run("build", log, "-o", tmp_path / "table")
     assert (status, "Resuming" in remarks) == (0, True)
     assert rows(tmp_path / "table") == expected

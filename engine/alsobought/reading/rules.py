@@ -1,8 +1,6 @@
 """What a purchase is: from the rows that count to Purchases, on the host or on a device."""
 
-from collections import defaultdict
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +22,8 @@ from alsobought.reading.pairs import (
     timed,
     to_sparse,
 )
+from alsobought.reading.shares import stacked
 from alsobought.reading.sieve import Sieve
-from alsobought.scale.budget import Budget
 from alsobought.summary import Robot, Summary, counted
 
 GUEST_RATIO = 10  # customer 0 or -1 with this many times the items of anyone else is probably all the guests
@@ -51,10 +49,11 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
         if keep_times and bool(sieve.kept.any()):
             newest.append(_newest(sieve))
     _require_rows(sieve)
+    kinds = [_Kind(*stacked(of_kind, rows.budget)) for of_kind in pieces]
+    del pieces, of_kind
     if rows.budget is not None:
         ids = [column.ids.values for column in (rows.buyers, rows.ids["item"])]
         rows.budget.require(sum(BYTES_PER_ID * len(each) + each.nbytes for each in ids), "for its matrix")
-    kinds = [_stacked(of_kind, rows.budget) for of_kind in pieces]
 
     histories = [to_host(rows.xp.diff(kind.matrix.starts)) for kind in kinds]
     if len(kinds) == 2 and not np.logical_and(*histories).any():
@@ -113,38 +112,6 @@ def _collect(sieve: Sieve, kind: int | None, share: range, keep_times: bool) -> 
     matrix = to_sparse(keys, weights, (len(share), len(sieve.items.ids)), xp, share.start)
     moments = sieve.moments if keep_times else None
     return _Kind(matrix, None if moments is None else timed(sieve.keys(rows), moments[rows], xp))
-
-
-def _stacked(shares: list[_Kind], budget: Budget | None) -> _Kind:
-    """The shares end to end. The list is emptied, so that each array goes once it is copied."""
-    if len(shares) == 1 or budget is None:
-        return shares.pop()
-    weighted = any(share.matrix.values is not None for share in shares)
-    width, arrays = shares[0].matrix.width, defaultdict(list)
-    while shares:
-        matrix, times = shares.pop(0)
-        arrays["starts"].append(matrix.starts)
-        arrays["indices"].append(matrix.indices)
-        if weighted:
-            ones = np.broadcast_to(1.0, len(matrix.indices))
-            arrays["values"].append(ones if matrix.values is None else matrix.values)
-        if times is not None:
-            arrays["time starts"].append(times.starts)
-            arrays["moments"].append(times.moments)
-
-    def joined(name: str) -> Array:
-        pieces = arrays.pop(name, None)
-        if pieces is None:
-            return None
-        if name.endswith("starts"):
-            for earlier, later in pairwise(pieces):
-                later += earlier[-1]
-            pieces = [pieces[0][:1], *(piece[1:] for piece in pieces)]
-        budget.require(sum(piece.nbytes for piece in pieces), "for its matrix")
-        return np.concatenate(pieces)
-
-    matrix = Sparse(joined("starts"), joined("indices"), joined("values"), width)
-    return _Kind(matrix, Times(joined("time starts"), joined("moments")) if arrays else None)
 
 
 def _require_rows(sieve: Sieve) -> None:

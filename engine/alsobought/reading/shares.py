@@ -4,14 +4,16 @@ Every rule about purchases looks at one customer's rows only, and the matrix has
 the shares are sifted like whole logs, and their matrices are laid end to end.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from alsobought.contract import Array
+from alsobought.contract import Array, Sparse
+from alsobought.purchases import Times
 from alsobought.reading.gathering import Rows
 from alsobought.reading.spool import Spool
+from alsobought.scale.budget import Budget
 
 BUCKETS = 256  # ranges of customers; NumPy sorts one byte by radix
 SHARE_ROWS = 1 << 24  # larger shares would only sort more slowly
@@ -38,6 +40,38 @@ def in_shares(rows: Rows) -> Iterator[Rows]:
         span = range(min(first * width, customers), min(last * width, customers))
         yield _share(rows, spools, edges[:, first], edges[:, last], span)
         first = last
+
+
+def stacked(
+    shares: Sequence[tuple[Sparse, Times | None]], budget: Budget | None
+) -> tuple[Sparse, Times | None]:
+    """The shares' matrices and times, end to end."""
+    if len(shares) == 1:
+        return shares[0]
+
+    def joined(pieces: Iterable[Array]) -> Array:
+        assert budget is not None
+        pieces = list(pieces)
+        budget.require(sum(piece.nbytes for piece in pieces), "for its matrix")
+        return np.concatenate(pieces)
+
+    def starts(of_shares: Iterable[Array]) -> Array:
+        pieces = [np.zeros(1, np.int64)]
+        for piece in filter(len, (each[1:] for each in of_shares)):
+            piece += pieces[-1][-1]
+            pieces.append(piece)
+        return joined(pieces)
+
+    matrices, times = [matrix for matrix, _ in shares], [times for _, times in shares if times is not None]
+    values = None
+    if any(each.values is not None for each in matrices):
+        values = joined(
+            np.broadcast_to(1.0, len(m.indices)) if m.values is None else m.values for m in matrices
+        )
+    matrix = Sparse(
+        starts(m.starts for m in matrices), joined(m.indices for m in matrices), values, matrices[0].width
+    )
+    return matrix, Times(starts(t.starts for t in times), joined(t.moments for t in times)) if times else None
 
 
 def _sort_batches(rows: Rows, spools: dict[str, Spool], width: int) -> Array:

@@ -2,13 +2,14 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +28,9 @@ from alsobought.summary import counted
 from alsobought.table import load
 from alsobought.table.saving import Target
 from alsobought.workplace import Workplace
+
+if TYPE_CHECKING:
+    from alsobought.scale.worker import Order
 
 LOOPBACK = "127.0.0.1"
 IDLE_WORKER = 250 * 10**6  # bytes: Python with Dask, Arrow and a back end
@@ -68,29 +72,29 @@ class Cluster:
         order = Order(
             job, parts, Wording.of(prepared, {}), prepared.settings.min_score, self._request.running
         )
-        used = self._run(Shipment.of(order, self._scratch), parts.missing(), progress)
+        used = self._run(order, progress)
         return parts, ", ".join(sorted(used)) or self._request.running.backend, {}
 
-    def _run(self, shipment: Shipment, missing: list[int], progress: Progress | None) -> set[str]:
-        """The back ends that were used."""
+    def _run(self, order: "Order", progress: Progress | None) -> set[str]:
+        """Gives the back ends that were used."""
         from distributed import KilledWorker, as_completed
         from distributed.comm import CommClosedError
 
         from alsobought.scale.worker import forget, write_part
 
-        client, used = self._client, set()
-        workers = counted(len(client.nthreads()), "worker")
-        log.info("Back end: Dask, with %s for %s so far", workers, counted(len(missing), "part"))
+        client, missing, shipment = (
+            self._client,
+            order.parts.missing(),
+            Shipment.of(order, self._scratch / "job"),
+        )
+        used: set[str] = set()
+        futures: list[Any] = []
         try:
-            finished = as_completed(
-                [client.submit(write_part, shipment, alsobought.__version__, nth) for nth in missing],
-                loop=client.loop,
-                with_results=True,
-            )
-            for done, (future, backend) in enumerate(finished, 1):
-                if isinstance(backend, CancelledError):
-                    raise backend
-                used.add(backend)
+            workers = counted(len(client.nthreads()), "Dask worker")
+            log.info("Back end: %s, on %s", self._local or self._request.running.backend, workers)
+            futures += (client.submit(write_part, shipment, alsobought.__version__, nth) for nth in missing)
+            for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+                used.add(future.result())
                 future.release()  # or Dask would count the part again, should its worker be lost
                 if progress is not None:
                     progress(done / len(missing))
@@ -102,10 +106,11 @@ class Cluster:
                 "and enough memory, and run the build again: finished parts are kept."
             ) from error
         finally:
-            if self._local is None:
-                with suppress(Exception):  # the cluster may be gone
-                    client.cancel(list(finished.futures))
-                    client.run(forget, shipment)
+            shutil.rmtree(shipment.folder, ignore_errors=True)  # first, as SIGTERM leaves little time
+            if self._local is None and client.status == "running":
+                with suppress(OSError):
+                    client.cancel(futures)
+                    client.run(forget, shipment, on_error="ignore")
         return used
 
 

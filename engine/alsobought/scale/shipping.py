@@ -16,13 +16,14 @@ class Shipment(NamedTuple):
 
     @classmethod
     def of(cls, goods: object, folder: Path) -> "Shipment":
+        folder.mkdir()
         names: dict[int, str] = {}
 
         def stored(thing: object) -> str | None:
             if thing is np:
                 return "numpy"
             if isinstance(thing, np.ndarray | pa.Array) and id(thing) not in names:
-                names[id(thing)] = _write(thing, folder / f"shipped-{len(names)}").name
+                names[id(thing)] = _write(thing, folder / str(len(names))).name
             return names.get(id(thing))
 
         class Packer(pickle.Pickler):

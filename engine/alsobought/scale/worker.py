@@ -1,5 +1,6 @@
 """What a Dask worker does: take in a run's job once, and then write whichever parts it is given."""
 
+import os
 import socket
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
@@ -97,7 +98,7 @@ def write_part(shipment: Shipment, version: str, nth: int) -> str:
     with _arrival:
         for ended in [each for each in _stations if not each.folder.exists()]:  # a run that was killed
             del _stations[ended]
-        if not shipment.folder.exists():
+        if not os.access(shipment.folder, os.R_OK):
             raise UnavailableError(
                 f"{here} cannot see {shipment.folder}. Write to storage that every worker has at that path, "
                 "and run the workers as the same user."

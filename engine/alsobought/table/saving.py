@@ -18,6 +18,10 @@ WRITERS: dict[str, Callable[[Path, Iterator[pa.Table], pa.Schema], None]] = {
     ".jsonl": exports.write_json_lines,
     "": parquet.write_folder,
 }
+EMPTY = (
+    "the new table is empty, and the one there has rows. Check the input and the filters, "
+    "try --min-support 1, or remove the old table first."
+)
 
 
 class Target(Output):
@@ -26,7 +30,7 @@ class Target(Output):
     when_full = "Free some space, lower -k, or write to another disk"
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        super().__init__(path, WRITERS)
+        super().__init__(path, WRITERS, mark="neighbour")
         with self.reporting():
             if not self.suffix and self._path.exists():
                 self._check_folder_is_ours()
@@ -34,36 +38,28 @@ class Target(Output):
     def write(self, groups: Iterator[pa.Table], schema: pa.Schema, provenance: Provenance) -> None:
         first = list(islice(groups, 1))
         with self.drafting() as draft:
-            if not first:
-                self._keep_rows()
+            if not first and self._holds_rows():
+                raise self._refusal(EMPTY)
             WRITERS[self.suffix](draft, chain(first, groups), schema.with_metadata(provenance.to_metadata()))
 
     def adopt(self, parts: Path) -> None:
         """Take a whole table from a folder of parts in the workplace."""
         from alsobought.table.stored import Stored
 
-        if self.suffix:
-            rows = Stored(parts)
-            self.write(rows.groups(), rows.schema, rows.provenance)
-            return
         with self.claimed() as workplace:
-            if not any(map(parquet.rows_in, parts.iterdir())):
-                workplace.drop_parts(but=None if self._holds_rows() else parts)
-                self._keep_rows()
-            self._publish(parts, workplace)
+            if not any(map(parquet.rows_in, parts.iterdir())) and self._holds_rows():
+                workplace.drop_parts()
+                raise self._refusal(EMPTY)
+            if self.suffix:
+                rows = Stored(parts)
+                self.write(rows.groups(), rows.schema, rows.provenance)
+            else:
+                self._publish(parts, workplace)
 
     def _publish(self, draft: Path, workplace: Workplace) -> None:
         if self._path.is_dir():
             self._check_folder_is_ours()  # once more, as the build may have taken hours
         workplace.publish(draft)
-
-    def _keep_rows(self) -> None:
-        """The new table is empty."""
-        if self._holds_rows():
-            raise self._refusal(
-                "the new table is empty, and the one there has rows. Check the input and the filters, "
-                "try --min-support 1, or remove the old table first."
-            )
 
     def _check_folder_is_ours(self) -> None:
         for entry in self._path.iterdir():

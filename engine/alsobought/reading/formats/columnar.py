@@ -7,6 +7,7 @@ from alsobought.reading.files import Contents
 from alsobought.reading.log import BATCH_ROWS, Batches, Log, in_batches
 
 READ_BYTES = 1 << 20  # at a time, since a row group may be the whole log
+TEXT_ROWS = 1 << 18  # at a time, where a row may take a hundred bytes
 
 
 def open_parquet(name: str, contents: Contents, reading: Reading) -> Log:
@@ -19,7 +20,8 @@ def open_parquet(name: str, contents: Contents, reading: Reading) -> Log:
 
     def batches(wanted: list[int]) -> Batches:
         names = [columns[at] for at in wanted]
-        for batch in file.iter_batches(BATCH_ROWS, columns=names):
+        narrow = all(pa.types.is_primitive(file.schema_arrow.types[at]) for at in wanted)
+        for batch in file.iter_batches(BATCH_ROWS if narrow else TEXT_ROWS, columns=names):
             yield batch.select(names).columns
 
     return Log(name, columns, batches)
