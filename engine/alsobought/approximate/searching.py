@@ -1,7 +1,7 @@
 """Tune on one sample of the searched rows, measure on another, and then search them all."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any
 
@@ -11,7 +11,7 @@ from alsobought.approximate.index import GPU_LIMIT, Effort, Index
 from alsobought.approximate.recall import assured, recalls
 from alsobought.approximate.spaces import OutOfReach, Space
 from alsobought.contract import Array, Block, Namespace
-from alsobought.table.rows import part_of
+from alsobought.table.rows import joined, part_of
 
 SAMPLE = 1000  # rows in each: the standard error of a recall near 0.9 is then about 0.005
 SAMPLE_SEED = 7  # not the one that orders the points: recall is higher on those that the index trains on
@@ -117,13 +117,6 @@ class Search:
             places = self._index.search(self._space.queries(batch), effort)
             proposed = np.where(places >= 0, self._space.columns.take(places), batch[:, None])
             yield from self._space.rescored(batch, proposed)
-
-
-def joined(blocks: Iterable[Block]) -> Block:
-    """At least one block, end to end."""
-    *fields, _ = zip(*blocks, strict=True)
-    arrays: list[Array] = [None if parts[0] is None else np.concatenate(parts) for parts in fields]
-    return Block._make([*arrays, 1.0])
 
 
 def _split(block: Block, lists: int) -> tuple[Block, Block]:

@@ -50,8 +50,8 @@ def sort_keywords(keywords: Mapping[str, Any], *groups: Any) -> list[dict[str, A
     return [{name: keywords[name] for name in names if name in keywords} for names in shares]
 
 
-def require_count(name: str, value: Any) -> int:
-    """The value of an option that must be a whole number from 1 up."""
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
-        raise SettingsError(f"{name} must be a whole number from 1 up, not {value!r}.")
+def require_count(name: str, value: Any, least: int = 1) -> int:
+    """The value of an option that must be a whole number from `least` up."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise SettingsError(f"{name} must be a whole number from {least} up, not {value!r}.")
     return int(value)

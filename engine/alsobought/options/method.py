@@ -54,8 +54,7 @@ class Embedding:
 
     def __post_init__(self) -> None:
         require_count("dimensions", self.dimensions)
-        if not hasattr(self.seed, "__index__") or self.seed < 0:
-            raise SettingsError(f"seed must be a whole number from 0 up, not {self.seed!r}.")
+        require_count("seed", self.seed, least=0)
 
 
 def _refuse(flags: list[str], beside: str) -> None:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from functools import partial
-from math import inf
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +11,7 @@ from alsobought import backends
 from alsobought.contract import Array, Block, Job, Sparse
 from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
+from alsobought.table.rows import joined
 
 log = logging.getLogger("alsobought")
 
@@ -29,24 +29,21 @@ class Runner:
 
     def scores(self, job: Job) -> Sparse:
         """Every row's list, as a matrix."""
-        (block,) = joined(self.blocks(job), inf)
+        block = joined(self.blocks(job))
         starts = np.append(0, block.lengths.cumsum(dtype=np.int64))
         matrix = to_scipy(Sparse(starts, block.neighbours, block.scores, job.right.width))
         matrix.sort_indices()
         return from_scipy(matrix)
 
 
-def joined(blocks: Iterator[Block], least: float) -> Iterator[Block]:
+def enlarged(blocks: Iterator[Block], least: int) -> Iterator[Block]:
     """The same rows, in blocks of at least so many entries, but for the last."""
     for first in blocks:
         parts, entries = [first], len(first.neighbours)
         while entries < least and (block := next(blocks, None)) is not None:
             parts.append(block)
             entries += len(block.neighbours)
-        rows, lengths, neighbours, scores, support = map(
-            np.concatenate, zip(*(each[:5] for each in parts), strict=True)
-        )
-        yield Block(rows, lengths, neighbours, scores, support, parts[-1].progress)
+        yield joined(parts)
 
 
 def to_scipy(matrix: Sparse) -> csr_array:

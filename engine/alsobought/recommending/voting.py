@@ -13,7 +13,7 @@ import numpy as np
 from alsobought.contract import SMALLEST_SCORE, Array, Job, Sparse
 from alsobought.contract.forms import Ratio
 from alsobought.planning.entries import history_lengths, largest_weights, owners, spread
-from alsobought.recommending.jobs import Runner, from_scipy, joined, to_scipy
+from alsobought.recommending.jobs import Runner, enlarged, from_scipy, to_scipy
 from alsobought.recommending.kernels import Offer, Rows, Votes, scratch, sum_votes, trace_votes
 
 SHARE_BITS = 30  # a list's shares are integers that add up to about 2**30
@@ -79,7 +79,8 @@ class Source:
             items, scores = self._best_of_one(int(customers[0]), depth, candidates)
             yield np.zeros(1, np.int64), offer_of(np.array([len(items)]), items, scores, self.reason)
         elif len(customers):
-            for block in joined(self.runner.blocks(self._job(customers, depth, candidates)), OFFERED_AT_ONCE):
+            blocks = self.runner.blocks(self._job(customers, depth, candidates))
+            for block in enlarged(blocks, OFFERED_AT_ONCE):
                 yield (
                     block.rows.astype(np.int64),
                     offer_of(block.lengths, block.neighbours, block.scores, self.reason),

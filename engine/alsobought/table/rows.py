@@ -101,6 +101,13 @@ def in_groups(blocks: Iterable[Block], items: Ids, labels: pa.Array | None) -> I
         yield pa.concat_tables(waiting)
 
 
+def joined(blocks: Iterable[Block]) -> Block:
+    """At least one block, end to end."""
+    *fields, _ = zip(*blocks, strict=True)
+    arrays: list[Array] = [None if parts[0] is None else np.concatenate(parts) for parts in fields]
+    return Block._make([*arrays, 1.0])
+
+
 def part_of(block: Block, lists: slice | Array, entries: slice | Array) -> Block:
     return block._replace(
         rows=block.rows[lists],
