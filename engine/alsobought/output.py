@@ -81,6 +81,8 @@ class Output:
         if self._path.exists() and not (self._path.is_file() if self.suffix else self._path.is_dir()):
             kind = "a file" if self.suffix else "a folder, as a path with no suffix would be"
             raise self._refusal(f"it exists, and is not {kind}. Choose another name.")
+        if os.path.ismount(self._path):
+            raise self._refusal("it is a mount point, which cannot be replaced. Write into a mounted folder.")
 
     def _is_marked(self) -> bool:
         if self.suffix != ".parquet":

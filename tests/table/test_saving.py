@@ -220,3 +220,11 @@ def test_a_table_replaces_an_earlier_table_and_never_another_log(tmp_path, name)
     path.write_bytes(b"")
     for k in (3, 2):
         assert alsobought.build_into(path, random_matrix(), k=k, backend="scipy").rows
+
+
+def test_a_mount_point_is_refused_before_the_work(tmp_path, monkeypatch):
+    (volume := tmp_path / "volume").mkdir()
+    monkeypatch.setattr("os.path.ismount", lambda path: path == volume.resolve())
+    with pytest.raises(alsobought.AlsoboughtError, match="mount point"):
+        alsobought.build_into(volume, tmp_path / "never read.csv")
+    assert alsobought.build_into(volume / "table", alsobought.demo_shop(50), backend="scipy").rows
