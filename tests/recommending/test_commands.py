@@ -90,7 +90,7 @@ def test_text_stays_text_in_the_terminal_and_in_csv(command):
 )
 def test_a_mistake_gets_one_message_and_changes_no_file(command, line, message):
     Path("orders.csv").write_text(MARKUP)
-    Path("old.csv").write_text("kept")
+    command("recommend orders.csv -o old.csv")
     command("build orders.csv -o table.parquet --min-support 1")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     ran = command(line)

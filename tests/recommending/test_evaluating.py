@@ -136,7 +136,18 @@ def test_a_recipe_that_saw_the_test_period_is_pointed_out(log):
         ).caveats
 
     assert caveats("2024-09-30T23:59") == []
-    assert "tuned on more than this past" in caveats("2024-10-01")[0]
+    assert "tuned on some of the test purchases" in caveats("2024-10-01")[0]
+
+
+def test_a_recipe_from_another_hold_out_is_pointed_out_even_if_that_was_larger(log):
+    recipe = alsobought.tune(log, holdout=0.3, goal="restock")
+
+    def is_doubted(**testing):
+        return "too good" in "".join(evaluate(log, recipe=recipe, goal="restock", **testing).caveats)
+
+    assert not is_doubted(holdout=0.3)
+    assert is_doubted(holdout=0.3, seed=1)
+    assert is_doubted(holdout=0.1, seed=1)
 
 
 @pytest.mark.parametrize(
@@ -156,3 +167,13 @@ def test_a_recipe_that_saw_the_test_period_is_pointed_out(log):
 def test_a_test_that_cannot_be_made_is_refused_with_its_cause(log, options, message):
     with pytest.raises(AlsoboughtError, match=message):
         evaluate(log, **options)
+
+
+def test_the_summary_names_the_cutoff_and_says_when_there_are_no_times(log, caplog):
+    caplog.set_level("INFO", "alsobought")
+    evaluate(log)
+    assert "at or after the cutoff" in caplog.text
+    alsobought.Recommender(log)
+    assert "no times" not in caplog.text
+    alsobought.Recommender(alsobought.read(log))
+    assert "no times" in caplog.text

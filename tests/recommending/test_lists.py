@@ -3,6 +3,7 @@ from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy.sparse import csr_array
 
@@ -124,3 +125,15 @@ def test_purchases_decades_old_still_vote():
 def test_what_cannot_be_recommended_from_is_refused_with_its_cause(source, options, message):
     with pytest.raises(AlsoboughtError, match=message):
         Recommender(source, **options)
+
+
+def test_a_cart_may_be_an_array_and_a_muddled_request_is_refused(log, tmp_path):
+    path, recommender = tmp_path / "list.parquet", alsobought.Recommender(log)
+    assert alsobought.recommend_into(path, log, cart=np.array([1, 2])) == 10
+    assert pq.read_table(path)["item"].to_pylist() == [each.item for each in recommender.for_cart([1, 2])]
+    with pytest.raises(alsobought.AlsoboughtError, match="Leave one out"):
+        alsobought.recommend_into(path, log, customer=1, cart=[1])
+    with pytest.raises(alsobought.AlsoboughtError, match="list of item ids"):
+        recommender.for_cart(1)
+    with pytest.raises(alsobought.AlsoboughtError, match="takes one id"):
+        recommender.for_customer([1, 2])

@@ -112,3 +112,9 @@ def test_an_empty_table_says_so(opened):
     assert (
         opened(alsobought.build(log_of({"1": "A", "2": "B"}))).inner_text("#shown") == "The table is empty."
     )
+
+
+def test_a_table_of_vectors_claims_no_support(opened):
+    page = opened(alsobought.build(vectors=np.random.default_rng(0).random((9, 4))), items=3)
+    assert page.locator("#matches li").all_inner_texts() == ["0", "1", "2"]
+    assert "support" not in page.inner_text("#part").lower()

@@ -94,3 +94,8 @@ def test_a_broken_recipe_is_refused_with_its_cause(tmp_path, text, message):
     (tmp_path / "recipe.json").write_text(text, "latin-1")
     with pytest.raises(AlsoboughtError, match=message):
         Recipe.load(tmp_path / "recipe.json")
+
+
+def test_restocking_is_not_tuned_on_a_hold_out_which_would_teach_it_never_to_restock(log):
+    with pytest.raises(AlsoboughtError, match="buy an item again"):
+        tune(log.select(["user", "item"]), goal="restock")

@@ -7,7 +7,7 @@ from alsobought.command import terminal
 from alsobought.command.flags import AsJson, OptionalSources, with_options
 from alsobought.errors import SettingsError
 from alsobought.options.reading import Reading
-from alsobought.options.recommending import Filters, Lists, Tuned
+from alsobought.options.recommending import Filters, Lists, Tuned, require_one_list
 from alsobought.options.running import Running
 
 if TYPE_CHECKING:
@@ -39,8 +39,7 @@ def recommend(
     """
     if bool(sources) == (table is not None) or (table is not None and cart is None):
         raise SettingsError("Give either a purchase log, or --table TABLE with --cart A,B.")
-    if customer is not None and cart is not None:
-        raise SettingsError("--for and --cart each ask for one list. Leave one out.")
+    require_one_list(customer, cart)
     if output is None and customer is None and cart is None:
         raise SettingsError("Give -o FILE for every customer's list, or --for ID or --cart A,B to see one.")
     source = sources if table is None else alsobought.load(table)

@@ -20,7 +20,7 @@ def tune(
 ) -> None:
     """Find a recipe for this shop, for `recommend` and `evaluate`.
 
-    To evaluate the recipe fairly, give both commands the same --cutoff, --split or --holdout.
+    To evaluate the recipe fairly, give both commands the same --cutoff, --split, or --holdout and --seed.
 
     Example: alsobought tune orders.csv --goal discover -o recipe.json
     """

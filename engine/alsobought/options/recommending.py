@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
-from numbers import Integral, Real
+from numbers import Real
 
 from alsobought.errors import SettingsError
 from alsobought.options.declaring import flag, option, require_count
@@ -64,7 +64,11 @@ class Testing:
             raise SettingsError(f"{ways[0]} and {ways[1]} both choose the test purchases. Leave one out.")
         if self.holdout is not None and not (isinstance(self.holdout, Real) and 0 < self.holdout < 1):
             raise SettingsError(f"--holdout must be a share between 0 and 1, like 0.2, not {self.holdout!r}.")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise SettingsError(f"--seed must be a whole number from 0 up, not {self.seed!r}.")
+        require_count("seed", self.seed, least=0)
         if isinstance(self.cutoff, date):
             object.__setattr__(self, "cutoff", self.cutoff.isoformat())
+
+
+def require_one_list(customer: object, cart: object) -> None:
+    if customer is not None and cart is not None:
+        raise SettingsError("--for and --cart each ask for one list. Leave one out.")

@@ -92,7 +92,7 @@ def evaluate(
                 } | picks
             wanted = Wanted(test.bought, past.bought if goal == DISCOVER else None)
             comparisons[goal] = _compared(goal, test, wanted, customers, picks, n, seed)
-        if Wanted(test.bought, past.bought).sizes.sum() == len(test.bought.indices):
+        if not test.has_repeats():
             caveats.append("No test purchase is a repeat, so restocking cannot do well here.")
     else:
         caveats.append("No customer bought both before and after, so customers' lists were not tested.")
@@ -171,13 +171,14 @@ def _verdict(best: str, difference: Interval | None) -> str:
 
 
 def _leaks(recipe: Recipe, test: Trial) -> list[str]:
-    """A recipe that saw more than this past may have seen the test."""
-    newest, pairs = recipe.tuning.get("newest"), recipe.tuning.get("pairs", 0)
+    """Dates can show that a recipe has not seen the test. Otherwise it must have seen this very past."""
+    newest, seen = recipe.tuning.get("newest"), recipe.tuning.get("fingerprint")
     if test.cutoff is not None and newest is not None:
-        saw_more = moment_of(newest) >= test.cutoff
+        is_fair = moment_of(newest) < test.cutoff
     else:
-        saw_more = pairs > len(test.past.bought.indices)
-    advice = "Give `tune` the same --cutoff, --split or --holdout."
-    return [
-        f"The recipe was tuned on more than this past, so its figures may be too good. {advice}"
-    ] * saw_more
+        is_fair = seen is None or seen == test.past.purchases.fingerprint
+    caveat = (
+        "The recipe may have been tuned on some of the test purchases, so its figures may be too good. "
+        "Give `tune` the same --cutoff, --split, or --holdout and --seed."
+    )
+    return [] if is_fair else [caveat]

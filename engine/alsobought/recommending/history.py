@@ -136,6 +136,8 @@ def active(matrix: Sparse) -> Array:
 def log_summary(purchases: Purchases) -> None:
     for line in purchases.summary.lines():
         log.info("%s", line)
+    if purchases.times is None:
+        log.info("There are no times, so a recent purchase counts no more than an old one.")
 
 
 def _require_plain_purchases(purchases: Purchases) -> None:

@@ -17,7 +17,7 @@ from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.declaring import flag, require_count, sort_keywords
 from alsobought.options.reading import Reading
-from alsobought.options.recommending import Filters, Lists, Tuned
+from alsobought.options.recommending import Filters, Lists, Tuned, require_one_list
 from alsobought.options.running import Running
 from alsobought.output import Output
 from alsobought.planning.filters import item_groups, named_items
@@ -96,6 +96,8 @@ class Recommender:
 
     def for_customer(self, customer: Id, n: int | None = None) -> list[Recommendation]:
         """A customer's list. One who is unknown gets the popular items."""
+        if isinstance(customer, Iterable) and not isinstance(customer, str):
+            raise SettingsError(f"for_customer takes one id, not a {type(customer).__name__}. See for_all.")
         if (number := self._customers.find(customer)) is None:
             log.info("%r is not among the customers, so the list is of popular items.", customer)
             return self._spelled(customer, self._lister.for_cart(np.empty(0)), 0, n)
@@ -103,8 +105,8 @@ class Recommender:
 
     def for_cart(self, items: Iterable[Id], n: int | None = None) -> list[Recommendation]:
         """What goes with these items. They are never in the list, and unknown ones are passed over."""
-        if isinstance(items, str):
-            raise SettingsError(f"A cart is a list of item ids, such as {items.split(',')!r}.")
+        if isinstance(items, str) or not isinstance(items, Iterable):
+            raise SettingsError(f"A cart is a list of item ids, such as {str(items).split(',')!r}.")
         numbers = {item: self._items.find(item) for item in items}
         if unknown := [item for item, number in numbers.items() if number is None]:
             log.info("Nothing is known of %s, in the cart.", ", ".join(map(repr, unknown)))
@@ -183,14 +185,15 @@ def recommend_into(
     **options: Any,
 ) -> int:
     """Write every customer's list, or one customer's or cart's, and return the number of rows."""
+    require_one_list(customer, cart)
     target = Output(output, WRITERS, mark="because")
     recommender = Recommender(source, **options)
     target.keep_apart_from(recommender._inputs)
-    schema, rows = recommender._schema(), 0
+    schema, rows, items = recommender._schema(), 0, () if cart is None else cart
     if customer is None and cart is None:
         groups = recommender._groups(None)
     else:
-        listed = recommender.for_cart(cart or []) if customer is None else recommender.for_customer(customer)
+        listed = recommender.for_customer(customer) if customer is not None else recommender.for_cart(items)
         if customer is not None and recommender._customers.find(customer) is None:  # any id may be asked for
             listed = [each._replace(user=str(customer)) for each in listed]
             schema = schema.set(0, pa.field("user", TEXT))

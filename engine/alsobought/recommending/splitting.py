@@ -1,5 +1,6 @@
 """A past to learn from, and a future to be judged by."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from alsobought.planning.entries import history_lengths, owners, spread
 from alsobought.reading.ledger import Ledger
 from alsobought.reading.pairs import distinct, pair_keys, to_sparse
 from alsobought.recommending.history import History, active
+from alsobought.recommending.metrics import Wanted
 
 HOLDOUT = 0.2  # of each customer's items, where there are no times
 PERIOD = 0.1  # the share of a log's lines in a test or validation period
@@ -30,6 +32,10 @@ class Trial(NamedTuple):
     def customers(self) -> Array:
         """Those who bought both before and after."""
         return np.flatnonzero(active(self.past.bought) & active(self.bought))
+
+    def has_repeats(self) -> bool:
+        """Whether anybody bought an item both before and after. In a hold-out, nobody does."""
+        return bool(Wanted(self.bought, self.past.bought).sizes.sum() < len(self.bought.indices))
 
 
 def trial(source: Any, reading: dict[str, Any], testing: Testing) -> Trial:
@@ -97,11 +103,14 @@ def moment_of(text: str) -> int:
 
 
 def _side(ledger: Ledger, bound: str, cutoff: str) -> History:
-    """The purchases `since` or `until` the cutoff. A refusal names the flag that the user gave."""
+    """The purchases `since` or `until` the cutoff. A refusal, or the summary, speaks of the cutoff."""
     try:
-        return History.of(ledger.lines(**{bound: cutoff}))
+        side = History.of(ledger.lines(**{bound: cutoff}))
     except InputError as error:
         raise InputError(str(error).replace(f"--{bound}", "--cutoff")) from None
+    summary = side.purchases.summary
+    left_out = {why.replace(f"--{bound}", "the cutoff"): rows for why, rows in summary.left_out.items()}
+    return replace(side, purchases=replace(side.purchases, summary=replace(summary, left_out=left_out)))
 
 
 def _edges(history: History, count: int) -> list[int]:

@@ -76,6 +76,11 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
             f"Only {customers} customers could be used to compare settings, which is too few to tune on. "
             "Use the default recipe, or give a longer log."
         )
+    if default.goal == RESTOCK and not any(each.has_repeats() for each in trials):
+        raise InputError(
+            "Restocking is tuned on customers who buy an item again later, and none does in the validation "
+            "folds. Give a log with times (--time COLUMN), or use the default recipe."
+        )
     validation = Validation(parts, lists.n, runner)
     ladders = LADDERS[default.goal]
     plain = validation.climb(
@@ -87,7 +92,7 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
     log.info("Ranker: NDCG %+.4f, for customers that it did not learn from", gain)
 
     record = {
-        "pairs": len(history.bought.indices),
+        "fingerprint": history.purchases.fingerprint,
         "newest": None if history.moments is None else spelled(history.newest),
         "folds": len(parts),
         "customers": customers,
