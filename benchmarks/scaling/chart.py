@@ -14,12 +14,14 @@ AXES = {
 
 def draw(runs: list[dict[str, Any]], title: str, path: Path) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     sweeps = list(dict.fromkeys(run["sweep"] for run in runs))
     tools = list(dict.fromkeys(run["label"] for run in runs))
     figure = Figure(figsize=(max(3 * len(sweeps), 6), 5.5), layout="constrained")
     lines = {}
-    for sweep, panels in zip(sweeps, figure.subplots(2, len(sweeps), squeeze=False).T, strict=True):
+    grid = figure.subplots(2, len(sweeps), sharey="row", squeeze=False)
+    for sweep, panels in zip(sweeps, grid.T, strict=True):
         name, label = AXES[sweep]
         ticks = sorted({run[name] for run in runs if run["sweep"] == sweep})
         for panel, (figure_name, unit) in zip(panels, [("seconds", 1), ("peak_bytes", 1e9)], strict=True):
@@ -29,6 +31,9 @@ def draw(runs: list[dict[str, Any]], title: str, path: Path) -> None:
                 (lines[tool],) = panel.loglog(*points, "o-", color=f"C{nth}")
             panel.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
             panel.set_xticks([], minor=True)
+            panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            panel.yaxis.set_major_formatter("{x:g}")
+            panel.yaxis.set_minor_formatter("")
             panel.spines[["top", "right"]].set_visible(False)
             if sweep == sweeps[0]:
                 panel.set_ylabel("seconds" if unit == 1 else "peak memory, GB")
