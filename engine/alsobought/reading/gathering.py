@@ -26,7 +26,7 @@ T = TypeVar("T")
 WORK = 20
 WORK_FOR = {"weight": 56, "time": 8, "clock": 24, "label": 16, "event": 8}
 WORK_FOR_KEPT_TIMES = 64
-BATCHES_HELD = 4  # one is taken in while the next is read, and both have temporary copies
+BATCHES_HELD = 5  # one is taken in while the next is read, and both have temporary copies
 
 # What databases, data frames and shops write in place of a customer, in lower case.
 NOBODY = [
