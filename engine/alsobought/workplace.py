@@ -13,11 +13,13 @@ import os
 import shutil
 import stat
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 OURS = "lock", "scratch-*", "parts-*", "old"
+
+_held: set["Workplace"] = set()
 
 
 class Taken(Exception):
@@ -30,6 +32,13 @@ def standing(output: Path) -> Path:
         return output
     old = _beside(output.resolve()) / "old"
     return old if os.path.isdir(old) else output  # noqa: PTH112 (`is_dir` raises where it may not look)
+
+
+def leave_all() -> None:
+    """Tidy up for a process that is about to end without unwinding."""
+    for workplace in list(_held):
+        with suppress(OSError, ValueError):  # another thread may be leaving it too
+            workplace.leave()
 
 
 class Workplace:
@@ -46,6 +55,7 @@ class Workplace:
         except BaseException:
             self._lock.close()
             raise
+        _held.add(self)
 
     def parts(self, key: str) -> Path:
         """The folder for the parts with this key. Any other parts go."""
@@ -70,7 +80,8 @@ class Workplace:
 
     def leave(self) -> None:
         """Only finished parts stay, for the next run."""
-        with self._lock:
+        with self._lock, ExitStack() as leaving:
+            leaving.callback(_held.discard, self)
             self._tidy()
             if not any(self._folder.glob("parts-*/*.parquet")):
                 self.drop_parts()

@@ -82,7 +82,7 @@ def test_a_signal_stops_a_build_and_leaves_the_old_table(tmp_path, number, backe
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
-            while process.poll() is None and not any(tmp_path.glob(".*/*")):
+            while process.poll() is None and not any(tmp_path.glob(".*/scratch-*/*")):
                 time.sleep(0.01)
             process.send_signal(number)
             _, remarks = process.communicate(timeout=30)
@@ -91,3 +91,22 @@ def test_a_signal_stops_a_build_and_leaves_the_old_table(tmp_path, number, backe
     assert process.returncode == 128 + number
     assert "Traceback" not in remarks
     assert contents(tmp_path) == before
+
+
+@posix
+def test_a_signal_that_a_library_swallows_still_stops_the_run_and_tidies_up(tmp_path):
+    script = """
+import contextlib, signal, sys, time
+from alsobought import building, command
+
+def swallowing(*arguments):
+    with contextlib.suppress(BaseException):
+        signal.raise_signal(signal.SIGTERM)
+    time.sleep(60)
+
+building.prepare = swallowing
+sys.argv[1:] = "build log.csv -o table.parquet".split()
+command.main()
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, timeout=50).returncode == 143
+    assert not list(tmp_path.iterdir())

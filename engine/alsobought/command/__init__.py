@@ -14,6 +14,7 @@ from typing import Annotated
 import typer
 
 import alsobought
+from alsobought import workplace
 from alsobought.command import terminal
 from alsobought.command.build import build
 from alsobought.command.demo import demo
@@ -93,7 +94,15 @@ def main() -> None:
 def _stop(number: int, frame: object) -> None:
     """Unwind, which removes unfinished output, but do not wait long."""
     status = 128 + number
-    deadline = Timer(PATIENCE, os._exit, [status])
+    deadline = Timer(PATIENCE, _end_now, [status])
     deadline.daemon = True
     deadline.start()
     sys.exit(status)
+
+
+def _end_now(status: int) -> None:
+    """The unwinding is stuck, or a library has swallowed the exception that began it."""
+    try:
+        workplace.leave_all()
+    finally:
+        os._exit(status)
