@@ -26,12 +26,14 @@ class Budget:
         callers = max(before - LIBRARIES, 0)
         self._given = limit is not None
         self._limit = int(SAFE_SHARE * (allowed_memory() - callers)) if limit is None else limit
-        self._correction = elsewhere - callers
+        self._callers, self._elsewhere = callers, elsewhere
         self.spill_to = spill_to
 
     def room(self) -> int:
-        """The bytes that are left."""
-        return self._limit - resident_memory() - self._correction
+        """The bytes that are left. The caller's memory may be freed meanwhile, which adds none."""
+        resident = resident_memory()
+        own = max(resident - self._callers, min(resident, LIBRARIES))
+        return self._limit - own - self._elsewhere
 
     def fits(self, size: int) -> bool:
         if size <= self.room():
