@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array
-from alsobought_cpu.tuned.compiling import kernel, step
-from alsobought_cpu.tuned.lanes import count_bits, prefetch
+from alsobought_cpu.compiling import kernel, step
+from alsobought_cpu.lanes import LINE, count_bits, prefetch
 
 AHEAD = 8  # pairs between asking for a vector and using it
-LINE = 16  # int32s in a cache line
 
 
 class Buyers(NamedTuple):

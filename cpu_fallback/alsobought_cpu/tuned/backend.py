@@ -11,9 +11,9 @@ import numpy as np
 
 from alsobought.contract import Array, Block, Job
 from alsobought_cpu.blocks import chosen_rows, cut_by_cost
+from alsobought_cpu.lanes import PADDING
 from alsobought_cpu.tuned.columns import STRIPE
 from alsobought_cpu.tuned.counted_rows import Counters, counted_rows
-from alsobought_cpu.tuned.lanes import PADDING
 from alsobought_cpu.tuned.layout import Layout
 from alsobought_cpu.tuned.operands import layout_bytes
 from alsobought_cpu.tuned.scoring import Pairs

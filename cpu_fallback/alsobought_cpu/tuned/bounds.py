@@ -1,8 +1,8 @@
 """What cannot make a list of counts. Each bound rests on the form being monotone, and on nothing else."""
 
 from alsobought.contract import SLACK, Array
+from alsobought_cpu.compiling import signed, step
 from alsobought_cpu.tuned.columns import Bands
-from alsobought_cpu.tuned.compiling import signed, step
 from alsobought_cpu.tuned.operands import Histories
 from alsobought_cpu.tuned.scoring import Row, score_bits
 from alsobought_cpu.tuned.selecting import LOWEST_KEY, key_of

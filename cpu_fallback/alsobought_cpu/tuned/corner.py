@@ -6,9 +6,8 @@ The sums are kept sliced: plane p holds bit p of every column's count.
 from typing import Any
 
 from alsobought.contract import Array
-from alsobought_cpu.tuned.compiling import step
-from alsobought_cpu.tuned.lanes import load, load_bits, prefetch, store, zeros
-from alsobought_cpu.tuned.operands import LINE
+from alsobought_cpu.compiling import step
+from alsobought_cpu.lanes import LINE, load, load_bits, prefetch, store, zeros
 
 GANG = 8  # histories that are summed in registers before the planes are touched
 AHEAD = 2 * GANG

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array
+from alsobought_cpu.compiling import kernel, step
+from alsobought_cpu.lanes import PADDING
 from alsobought_cpu.tuned.bounds import look_ahead, tail_matters
 from alsobought_cpu.tuned.columns import RUN
-from alsobought_cpu.tuned.compiling import kernel, step
 from alsobought_cpu.tuned.corner import count_corner
 from alsobought_cpu.tuned.counting import BATCH, count_stream, count_tail
 from alsobought_cpu.tuned.harvesting import Stream, harvest_counters, harvest_stream
-from alsobought_cpu.tuned.lanes import PADDING
 from alsobought_cpu.tuned.layout import Layout, finish_row, start_row
 from alsobought_cpu.tuned.scoring import Pairs, Row, admit_dense
 from alsobought_cpu.tuned.selecting import LOWEST_KEY, Lists, Shortlist

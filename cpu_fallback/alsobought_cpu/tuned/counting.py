@@ -5,9 +5,9 @@ loop of updates in place of many short ones whose ends the processor cannot pred
 """
 
 from alsobought.contract import Array
-from alsobought_cpu.tuned.compiling import signed, step, unsigned
-from alsobought_cpu.tuned.lanes import PADDING, load, prefetch, store, zeros
-from alsobought_cpu.tuned.operands import LINE, Histories
+from alsobought_cpu.compiling import signed, step, unsigned
+from alsobought_cpu.lanes import LINE, PADDING, load, prefetch, store, zeros
+from alsobought_cpu.tuned.operands import Histories
 
 AHEAD = 14  # buyers between asking for the start of a history and reading it
 BATCH = 512  # updates that a heavy row makes at a time; they share the fastest cache with the counters

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from alsobought.contract import Array
+from alsobought_cpu.compiling import step, unsigned
+from alsobought_cpu.lanes import bit_mask, count_bits, load, prefetch, store, zeros
 from alsobought_cpu.tuned.bounds import falls_short, loses_ties, most_shared, outranks_later, reach_of
 from alsobought_cpu.tuned.columns import RUN, Bands
-from alsobought_cpu.tuned.compiling import step, unsigned
-from alsobought_cpu.tuned.lanes import bit_mask, count_bits, load, prefetch, store, zeros
 from alsobought_cpu.tuned.scoring import Row, admit_listed
 from alsobought_cpu.tuned.selecting import enough_for, enqueue, pick, spell_out, trim
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array, Form, Job, Windows
+from alsobought_cpu.compiling import step
 from alsobought_cpu.tuned.columns import Bands, Columns, arrange_columns
-from alsobought_cpu.tuned.compiling import step
 from alsobought_cpu.tuned.operands import Buyers, Histories, InParallel, lay_out
 from alsobought_cpu.tuned.scoring import Pairs, Row
 from alsobought_cpu.tuned.selecting import Lists, Shortlist, enough_for, trim, write_list

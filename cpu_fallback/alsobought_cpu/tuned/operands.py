@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsobought.contract import Array, Job
+from alsobought_cpu.compiling import kernel, signed, step, unsigned
+from alsobought_cpu.lanes import LINE, PADDING, prefetch
 from alsobought_cpu.tuned.columns import Columns, affordable_stripes
-from alsobought_cpu.tuned.compiling import kernel, signed, step, unsigned
-from alsobought_cpu.tuned.lanes import PADDING, prefetch
 from alsobought_cpu.tuned.tuning import Tuning
 from alsobought_cpu.tuned.windows import stamps
 
-LINE = 16  # words in a cache line
 SCATTER_AHEAD = 24  # purchases between asking for a cache line and writing to it
 
 Share = tuple[int, int]  # the customers, from and to, that one thread lays out

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import SMALLEST_SCORE, Array, Form
+from alsobought_cpu.compiling import score, signed, step, unsigned
+from alsobought_cpu.lanes import load, store, zeros
 from alsobought_cpu.tuned.columns import RUN, Columns
-from alsobought_cpu.tuned.compiling import score, signed, step, unsigned
-from alsobought_cpu.tuned.lanes import load, store, zeros
 from alsobought_cpu.tuned.selecting import LOWEST_KEY, Shortlist, key_of, pick, threshold
 
 

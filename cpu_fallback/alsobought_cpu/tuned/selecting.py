@@ -6,9 +6,9 @@ A pair's key is its score's bits above the complement of its column, so a larger
 from typing import NamedTuple
 
 from alsobought.contract import Array
+from alsobought_cpu.compiling import signed, step, unsigned
+from alsobought_cpu.lanes import bit_mask, count_bits, greatest, least, load, lowest_bit, store, zeros
 from alsobought_cpu.tuned.columns import RUN
-from alsobought_cpu.tuned.compiling import signed, step, unsigned
-from alsobought_cpu.tuned.lanes import bit_mask, count_bits, greatest, least, load, lowest_bit, store, zeros
 
 LOWEST_KEY = 1 << 32  # below the key of any score above zero
 PROBED = 16  # values compared at a time in the search for a threshold

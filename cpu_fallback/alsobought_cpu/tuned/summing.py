@@ -6,10 +6,10 @@ Numba compiles these once for each mix of arguments that are None, and drops the
 from typing import Any
 
 from alsobought.contract import Array, Windows
-from alsobought_cpu.tuned.compiling import signed, step, unsigned
+from alsobought_cpu.compiling import signed, step, unsigned
+from alsobought_cpu.lanes import LINE, load, pair, prefetch, signed_product, store, zeros
 from alsobought_cpu.tuned.counting import AHEAD, COPIED, fetch_start
-from alsobought_cpu.tuned.lanes import load, pair, prefetch, signed_product, store, zeros
-from alsobought_cpu.tuned.operands import LINE, Buyers
+from alsobought_cpu.tuned.operands import Buyers
 from alsobought_cpu.tuned.windows import windows_holding
 
 

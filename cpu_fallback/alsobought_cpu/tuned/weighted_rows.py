@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import SLACK, Array
+from alsobought_cpu.compiling import kernel, step, unsigned
+from alsobought_cpu.lanes import PADDING, store, zeros
 from alsobought_cpu.tuned.columns import RUN
-from alsobought_cpu.tuned.compiling import kernel, step, unsigned
-from alsobought_cpu.tuned.lanes import PADDING, store, zeros
 from alsobought_cpu.tuned.layout import Layout, finish_row, start_row
 from alsobought_cpu.tuned.scoring import Pairs, Row, admit_dense, admit_listed, reached_by_k, score_many
 from alsobought_cpu.tuned.selecting import LOWEST_KEY, Lists, Shortlist, pick, trim

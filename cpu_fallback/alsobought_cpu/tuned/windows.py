@@ -7,7 +7,7 @@ twice the entry's number plus one.
 import numpy as np
 
 from alsobought.contract import Array, Windows
-from alsobought_cpu.tuned.compiling import step, unsigned
+from alsobought_cpu.compiling import step, unsigned
 
 NEVER = 2**63 - 1  # a gap that no window holds
 

@@ -16,6 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.extending import overload, register_jitable
 
 from alsobought.contract import Array, Form, arithmetic, forms
+from alsobought_cpu import lanes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,9 +29,6 @@ _INLINED = {"forceinline": True, **OPTIONS}
 signed = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uintp)
 
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(forms.__file__), Path(arithmetic.__file__)]
-_SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
-
 
 class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -39,10 +37,18 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
+@cache
+def _digest(folder: Path) -> str:
+    """Of all the source that a kernel in this folder can call."""
+    shared = [__file__, lanes.__file__, forms.__file__, arithmetic.__file__]
+    sources = [*sorted(folder.glob("*.py")), *map(Path, shared)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk where possible."""
     # Numba names the cache after the function and watches its file alone, so the name covers the others.
-    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent)}"
     compiled = numba.njit(nogil=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # raised where no folder can be written
         compiled._cache = _Cache(function)

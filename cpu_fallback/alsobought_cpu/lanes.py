@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+LINE = 16  # 32-bit words in a cache line
 PADDING = 64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
