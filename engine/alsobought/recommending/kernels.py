@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array
-from alsobought_cpu.tuned.compiling import kernel, step
-from alsobought_cpu.tuned.lanes import prefetch
+from alsobought_cpu.compiling import kernel, step
+from alsobought_cpu.lanes import LINE, prefetch
 
 FETCH_AHEAD = 2  # purchases between asking for a list and reading it
-LINE = 16  # int32 in a cache line
 
 
 class Rows(NamedTuple):
