@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from alsobought import build, read
 from alsobought.errors import InputError
 from alsobought.ids import Ids
-from alsobought.reading import vocabulary
+from alsobought.reading.columns import vocabulary
 from tests.reading.logs import lists, pairs, saved
 
 

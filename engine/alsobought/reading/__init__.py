@@ -22,9 +22,9 @@ from alsobought.ids import Ids
 from alsobought.options.declaring import flag, sort_keywords
 from alsobought.options.reading import WITHHELD, Reading
 from alsobought.purchases import Purchases
-from alsobought.reading.files import File
 from alsobought.reading.matrices import is_matrix, load_matrix, read_matrix
 from alsobought.reading.sources import find_files, input_files, is_one_path, is_path, open_logs
+from alsobought.reading.sources.files import File
 from alsobought.scale.budget import Budget
 
 __all__ = ["input_files", "read", "read_ids"]
@@ -81,9 +81,9 @@ def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace, budget
     elif is_matrix(source):
         purchases = read_matrix(source, reading)
     else:
-        from alsobought.reading.gathering import gather
-        from alsobought.reading.rules import to_purchases
-        from alsobought.reading.sieve import Sieve
+        from alsobought.reading.columns.gathering import gather
+        from alsobought.reading.rows.rules import to_purchases
+        from alsobought.reading.rows.sieve import Sieve
 
         rows = gather(open_logs(files or source, reading, xp), reading, keep_times, budget)
         purchases = to_purchases(Sieve(rows), keep_times)

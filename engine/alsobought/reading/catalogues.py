@@ -13,10 +13,10 @@ from alsobought.errors import InputError
 from alsobought.ids import Ids
 from alsobought.options.reading import NONE, Reading
 from alsobought.purchases import Purchases
-from alsobought.reading.gathering import blaming
+from alsobought.reading.columns.gathering import blaming
+from alsobought.reading.columns.numbering import IdColumn, Numbered
 from alsobought.reading.id_lists import key_column, read_id_list
 from alsobought.reading.log import Log
-from alsobought.reading.numbering import IdColumn, Numbered
 from alsobought.reading.roles import find_column, guess, has_column
 from alsobought.reading.sources import find_files, is_path, open_logs
 

@@ -6,10 +6,10 @@ from typing import Any
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids
 from alsobought.options.reading import Reading
+from alsobought.reading.columns.gathering import blaming
+from alsobought.reading.columns.numbering import IdColumn
 from alsobought.reading.formats.frames import column_log, is_frame
-from alsobought.reading.gathering import blaming
 from alsobought.reading.log import Log
-from alsobought.reading.numbering import IdColumn
 from alsobought.reading.roles import find_column, guess, has_column, is_usual_name
 from alsobought.reading.sources import find_files, is_one_path, open_logs
 

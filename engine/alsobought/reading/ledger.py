@@ -12,13 +12,13 @@ from alsobought.options.reading import NONE, Reading
 from alsobought.purchases import Purchases
 from alsobought.reading import completed, is_saved_matrix, read
 from alsobought.reading.catalogues import add_unsold
-from alsobought.reading.gathering import NOBODY, blaming, gather
+from alsobought.reading.columns.gathering import NOBODY, blaming, gather
+from alsobought.reading.columns.numbering import IdColumn
 from alsobought.reading.log import Batches, Log
 from alsobought.reading.matrices import is_matrix
-from alsobought.reading.numbering import IdColumn
 from alsobought.reading.roles import find_column, guess
-from alsobought.reading.rules import to_purchases
-from alsobought.reading.sieve import Sieve
+from alsobought.reading.rows.rules import to_purchases
+from alsobought.reading.rows.sieve import Sieve
 from alsobought.reading.sources import find_files, is_path, open_logs
 
 

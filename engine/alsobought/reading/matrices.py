@@ -10,8 +10,8 @@ from alsobought.ids import MOST_IDS, Positions
 from alsobought.options.declaring import flag
 from alsobought.options.reading import Reading
 from alsobought.purchases import Purchases
-from alsobought.reading.files import File
 from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, pair_keys, summed, to_sparse
+from alsobought.reading.sources.files import File
 from alsobought.summary import Robot, Summary
 
 SMALLEST_NORMAL = 2.0**-126  # a GPU reads a smaller float32 as 0, so such weights become float64 here

@@ -15,8 +15,8 @@ from alsobought.contract import Namespace
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.declaring import flag
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents, File, empty_file
 from alsobought.reading.log import Batches, Log
+from alsobought.reading.sources.files import Contents, File, empty_file
 
 logger = logging.getLogger("alsobought")
 

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from alsobought.arrays import texts, to_arrow, to_numpy
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.delimited import SAMPLE_BYTES, separator_hint
 from alsobought.reading.formats.text import decoded, whole_rows
 from alsobought.reading.log import Batches, Log
+from alsobought.reading.sources.files import Contents, empty_file
 
 BASKETS_IN_A_FILE = 10**10  # line 7 of the second file is basket 10,000,000,007
 _CUT = "\x1f"

@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents
 from alsobought.reading.log import BATCH_ROWS, Batches, Log, in_batches
+from alsobought.reading.sources.files import Contents
 
 READ_BYTES = 1 << 20  # at a time, since a row group may be the whole log
 TEXT_ROWS = 1 << 18  # at a time, where a row may take a hundred bytes

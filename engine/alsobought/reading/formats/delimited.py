@@ -10,12 +10,12 @@ from itertools import chain, islice
 from alsobought.arrays import texts
 from alsobought.errors import SettingsError
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.headers import SAMPLE_ROWS, find_header
 from alsobought.reading.formats.parsing import BlockParser
 from alsobought.reading.formats.text import decoded, last_line_end, whole_rows
 from alsobought.reading.log import Log
 from alsobought.reading.roles import is_usual_name, simplified
+from alsobought.reading.sources.files import Contents, empty_file
 
 SEPARATORS = ("\t", "::", ";", "|", ",", "\x01", " ")  # of two that fit, the one that is rarer within a cell
 SAMPLE_BYTES = 1 << 17

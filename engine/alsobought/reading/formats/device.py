@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.contract import Array, Namespace
-from alsobought.reading.files import File
+from alsobought.reading.columns.moments import NO_TIME
 from alsobought.reading.log import Batches, Coded, Log, UnusableColumn
-from alsobought.reading.moments import NO_TIME
+from alsobought.reading.sources.files import File
 
 BATCH_ROWS = 1 << 26  # row groups are read this many rows at a time: far below the 2**31 of a cuDF column
 

@@ -11,10 +11,10 @@ import pyarrow.json
 from alsobought.arrays import TEXT, texts
 from alsobought.errors import InputError
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.frames import spelled
 from alsobought.reading.formats.text import decoded, whole_rows
 from alsobought.reading.log import Batches, Log, in_batches
+from alsobought.reading.sources.files import Contents, empty_file
 
 SAMPLE_BYTES = 1 << 20  # the keys in this much of the file are its columns
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from alsobought.errors import InputError, import_extra
 from alsobought.options.reading import Reading
-from alsobought.reading.files import Contents, empty_file
 from alsobought.reading.formats.headers import SAMPLE_ROWS, Header, find_header
 from alsobought.reading.log import Batches, Log, in_batches
 from alsobought.reading.roles import simplified
+from alsobought.reading.sources.files import Contents, empty_file
 
 logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it remarks on every empty column
 

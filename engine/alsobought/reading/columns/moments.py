@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from alsobought.arrays import to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.errors import SettingsError
-from alsobought.reading.amounts import parse_numbers
+from alsobought.reading.columns.amounts import parse_numbers
+from alsobought.reading.columns.numbering import is_text
+from alsobought.reading.columns.scalars import ScalarColumn, Scalars
 from alsobought.reading.log import Column, UnusableColumn
-from alsobought.reading.numbering import is_text
-from alsobought.reading.scalars import ScalarColumn, Scalars
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND

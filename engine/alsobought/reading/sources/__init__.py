@@ -13,8 +13,8 @@ import pyarrow as pa
 from alsobought.contract import Namespace
 from alsobought.errors import InputError
 from alsobought.options.reading import Reading
-from alsobought.reading.files import STANDARD_INPUT, SUFFIXES, File
 from alsobought.reading.log import Log
+from alsobought.reading.sources.files import STANDARD_INPUT, SUFFIXES, File
 
 logger = logging.getLogger("alsobought")
 

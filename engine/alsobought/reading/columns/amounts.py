@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 
 from alsobought.arrays import to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
+from alsobought.reading.columns.numbering import only
+from alsobought.reading.columns.scalars import ScalarColumn
 from alsobought.reading.log import Column
-from alsobought.reading.numbering import only
-from alsobought.reading.scalars import ScalarColumn
 
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the mark between thousands
 _SPACING = r" '\x{A0}\x{202F}\x{2019}"  # also stands between thousands

@@ -10,9 +10,9 @@ import pyarrow as pa
 from alsobought.arrays import to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.contract.sparse import to_host
+from alsobought.reading.columns.numbering import as_text, split, trimmed
+from alsobought.reading.columns.spool import Spool
 from alsobought.reading.log import Column, UnusableColumn
-from alsobought.reading.numbering import as_text, split, trimmed
-from alsobought.reading.spool import Spool
 
 EXAMPLES = 1000  # unreadable texts that are kept for messages
 

@@ -22,8 +22,8 @@ from alsobought.reading.pairs import (
     timed,
     to_sparse,
 )
-from alsobought.reading.shares import stacked
-from alsobought.reading.sieve import Sieve
+from alsobought.reading.rows.shares import stacked
+from alsobought.reading.rows.sieve import Sieve
 from alsobought.summary import Robot, Summary, counted
 
 GUEST_RATIO = 10  # customer 0 or -1 with this many times the items of anyone else is probably all the guests

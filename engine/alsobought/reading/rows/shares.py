@@ -11,8 +11,8 @@ import numpy as np
 
 from alsobought.contract import Array, Sparse
 from alsobought.purchases import Times
-from alsobought.reading.gathering import Rows
-from alsobought.reading.spool import Spool
+from alsobought.reading.columns.gathering import Rows
+from alsobought.reading.columns.spool import Spool
 from alsobought.scale.budget import Budget
 
 BUCKETS = 256  # ranges of customers; NumPy sorts one byte by radix

@@ -1,0 +1,1 @@
+"""Batches become one small number a row and role, which waits in memory or in a file."""

@@ -1,0 +1,216 @@
+"""A column of ids becomes a number a row. Ids are tidied once each, not once for each row."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alsobought.arrays import TEXT, Spelling, texts, to_arrow, to_numpy
+from alsobought.contract import Array, Namespace
+from alsobought.ids import Ids
+from alsobought.reading.columns.spool import Spool
+from alsobought.reading.columns.vocabulary import Vocabulary
+from alsobought.reading.log import Coded, Column, UnusableColumn
+from alsobought.scale.budget import Budget
+
+SLOTS_PER_ROW = 4  # small whole numbers index a table directly while it is no longer than this
+SLOT_BYTES = 5
+ID_BYTES = 80  # the most that a distinct number takes at any step of reading
+
+
+class Numbered(NamedTuple):
+    numbers: Array  # int32[rows]: positions in `ids`, or -1 where a row has none
+    ids: Ids
+
+    def among(self, chosen: Array, xp: Namespace) -> Array:
+        """bool[rows]: the rows with one of the `chosen` numbers, of which any may be -1 for none."""
+        marks = np.zeros(len(self.ids) + 1, bool)
+        marks[chosen] = True
+        marks[-1] = False
+        return xp.asarray(marks).take(self.numbers)
+
+
+class IdColumn:
+    """Takes a column batch by batch, and keeps four bytes a row and the distinct values."""
+
+    def __init__(
+        self,
+        xp: Namespace = np,
+        *,
+        absent: Collection[str] = (),
+        words: bool = False,
+        budget: Budget | None = None,
+    ) -> None:
+        """`absent` words, in lower case, stand for no id. `words` are not ids but text, such as names."""
+        self._xp, self._absent, self._words, self._budget = xp, absent, words, budget
+        self._stays_text = words
+        self.spool = Spool(np.int32)
+        self._vocabulary: Vocabulary | None = None  # None while the codes are the ids themselves
+        self._rows, self._largest = 0, -1
+
+    def add(self, column: Column, typed: bool = True) -> None:
+        codes, values = split(column)
+        self._stays_text |= typed and is_text(values.type) and values.null_count < len(values)
+        values = as_text(values) if self._words else _as_ids(values)
+        new = _small_numbers(values) if self._vocabulary is None and self._xp is np else None
+        if new is None:
+            new = self._encode(values, self._vocabulary or self._start_vocabulary())
+        else:
+            self._largest = max(self._largest, int(new.max(initial=-1)))
+        self.spool.append(new if codes is None else self._table(new).take(codes))
+        self._rows += len(column)
+
+    def memory(self) -> int:
+        """The most bytes that the ids will take beyond the codes, if no more rows come."""
+        if self._vocabulary is not None:
+            return self._vocabulary.memory()
+        slots = min(self._largest, SLOTS_PER_ROW * self._rows)
+        return SLOT_BYTES * slots + ID_BYTES * min(self._largest, self._rows)
+
+    def finish(self) -> Numbered:
+        small = self._vocabulary is None and self._largest < SLOTS_PER_ROW * self._rows
+        if small and (self._budget is None or self._budget.fits(SLOT_BYTES * self._largest)):
+            ids = self._code_small_numbers()
+        else:
+            values = (self._vocabulary or self._start_vocabulary()).values()
+            self._vocabulary = None
+            ids, numbers = Ids.of_few_repeats(self._tidy(values))
+            self._recode(self._table(numbers))
+        return Numbered(self.spool.finish(self._xp), Ids(ids.values.cast(TEXT)) if self._stays_text else ids)
+
+    def _require(self, size: int) -> None:
+        if self._budget is not None:
+            self._budget.require(size, "for its ids")
+
+    def _encode(self, values: pa.Array, vocabulary: Vocabulary) -> Array:
+        codes = vocabulary.encode(values)
+        self._require(vocabulary.memory())
+        return codes
+
+    def _table(self, codes: Array) -> Array:
+        """For looking up codes, of which -1 stays -1."""
+        return self._xp.asarray(np.append(codes, np.int32(-1)))
+
+    def _recode(self, table: Array) -> None:
+        for at, codes in enumerate(self.spool):
+            self.spool[at] = table.take(codes)
+
+    def _start_vocabulary(self) -> Vocabulary:
+        self._vocabulary = Vocabulary()
+        for at, numbers in enumerate(self.spool):
+            self.spool[at] = self._encode(to_arrow(numbers.astype(np.int64), numbers >= 0), self._vocabulary)
+        return self._vocabulary
+
+    def _code_small_numbers(self) -> Ids:
+        """Turn codes that are the ids themselves into positions in the ascending ids, and return those."""
+        seen = np.zeros(self._largest + 2, bool)
+        for codes in self.spool:
+            seen[codes] = True
+        seen[-1] = False
+        count = int(np.count_nonzero(seen))
+        self._require(4 * len(seen) + 12 * count)
+        ids = np.flatnonzero(seen).astype(np.int64, copy=False)
+        if count <= self._largest:
+            table = np.full(len(seen), -1, np.int32)
+            table[ids] = np.arange(count, dtype=np.int32)
+            self._recode(table)
+        return Ids(to_arrow(ids))
+
+    def _tidy(self, ids: pa.Array) -> pa.Array:
+        """Without spaces around them, null for those that mean none, and whole numbers as such."""
+        if ids.type != TEXT:
+            return ids
+        ids = trimmed(ids)
+        if self._absent:
+            ids = only(ids, pc.invert(pc.is_in(pc.ascii_lower(ids), value_set=texts(self._absent))))
+        # Three zeros may be thousands, and 1,000 is not 1.
+        if self._words or not _all_match(ids, r"^(0|-?[1-9]\d*)([.,](00?|0000+))?$"):
+            return ids
+        ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
+        try:
+            return ids.cast(pa.int64())
+        except pa.ArrowInvalid:  # too long for 64 bits
+            return ids
+
+
+def split(column: Column) -> tuple[Array | None, pa.Array]:
+    """A column as codes and the values that they point to; or as no codes, and a value for each row."""
+    if not isinstance(column, pa.Array):
+        return column.coded()
+    if pa.types.is_dictionary(column.type):
+        return Coded(to_numpy(column.indices.cast(pa.int32()), -1), column.dictionary)
+    return None, column
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    if isinstance(values, pa.ExtensionArray):
+        values = values.storage
+    if pa.types.is_fixed_size_binary(values.type):  # UUIDs and hashes
+        present, data = pa.concat_arrays([values]).buffers()
+        digits = pa.py_buffer(data.to_pybytes().hex().encode())
+        values = pa.Array.from_buffers(pa.binary(2 * values.type.byte_width), len(values), [present, digits])
+    if pa.types.is_floating(values.type):
+        values = to_arrow(numbers := to_numpy(values, np.nan), ~np.isnan(numbers))
+    try:
+        return values.cast(TEXT)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise UnusableColumn(f"holds {values.type}, not one number or text a row. Choose another") from None
+
+
+def trimmed(values: pa.Array) -> pa.Array:
+    """Text without the spaces around it, and null where nothing is left."""
+    try:
+        values.validate(full=True)
+    except pa.ArrowInvalid:
+        raise UnusableColumn("holds damaged text that is not UTF-8. Export it again") from None
+    values = pc.utf8_trim_whitespace(values)
+    return only(values, pc.binary_length(values).cast(pa.bool_()))
+
+
+def only(values: pa.Array, wanted: pa.Array) -> pa.Array:
+    """The values that are `wanted`, and null in place of the others."""
+    return pc.if_else(wanted, values, pa.nulls(1, values.type)[0]) if wanted.false_count else values
+
+
+def _all_match(values: pa.Array, pattern: str) -> bool:
+    """The first few settle most columns."""
+    return all(not pc.match_substring_regex(part, pattern).false_count for part in (values[:64], values))
+
+
+def is_text(type: pa.DataType) -> bool:
+    return type in (pa.string(), TEXT, pa.string_view())
+
+
+def _as_ids(values: pa.Array) -> pa.Array:
+    """int64 if these are whole numbers of a numeric type, or else large_string."""
+    if pa.types.is_floating(values.type):
+        numbers = to_numpy(values, np.nan)
+        present = ~np.isnan(numbers)
+        if (np.abs(numbers) > 2.0 ** (np.finfo(numbers.dtype).nmant + 1)).any():
+            raise UnusableColumn(
+                "holds ids that lost digits when they were saved as floats. Save them as text"
+            )
+        if (numbers == np.rint(numbers))[present].all():
+            return to_arrow(np.where(present, numbers, 0).astype(np.int64), present)
+    whole = pa.types.is_integer(values.type) or pa.types.is_null(values.type)
+    if whole and (values.type != pa.uint64() or to_numpy(values).max(initial=0) < 2**63):
+        return values.cast(pa.int64())
+    return as_text(values)
+
+
+def _small_numbers(ids: pa.Array) -> Array | None:
+    """int32, with -1 for null, if every id is a number from 0 to 2**31 - 1 and is spelled like one."""
+    try:
+        ids[:64].cast(pa.int32())  # a failing cast is slow, so let it fail early
+        numbers = ids.cast(pa.int32())
+    except pa.ArrowInvalid:
+        return None
+    if to_numpy(numbers).min(initial=0) < 0:
+        return None
+    if ids.type == TEXT and ids.null_count < len(ids):
+        text = Spelling(ids)  # the cast also takes 007, -0 and 0x7, which are other ids
+        if ((text.data.take(text.starts, mode="clip") < ord("1")) & (text.lengths > 1)).any():
+            return None
+    return to_numpy(numbers, -1)

@@ -1,0 +1,1 @@
+"""Which rows count, and how those become a canonical sparse matrix."""
