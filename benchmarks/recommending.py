@@ -15,8 +15,8 @@ from scipy.sparse import csr_matrix
 
 from alsobought import Recommender
 from alsobought.machine import allowed_threads
-from alsobought.recommending.jobs import to_scipy
-from alsobought.recommending.voting import SHARE_BITS
+from alsobought.recommending.runner import to_scipy
+from alsobought.recommending.serving.voting import SHARE_BITS
 from benchmarks import datasets
 from benchmarks.timing import best_time, describe_machine, timed
 

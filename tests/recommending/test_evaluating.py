@@ -9,10 +9,10 @@ import pytest
 import alsobought
 from alsobought import AlsoboughtError, evaluate
 from alsobought.options.recommending import Testing as KeptBack
-from alsobought.recommending import baselines
-from alsobought.recommending.evaluation import Evaluation
-from alsobought.recommending.metrics import intervals
-from alsobought.recommending.splitting import trial
+from alsobought.recommending.judging import baselines
+from alsobought.recommending.judging.evaluation import Evaluation
+from alsobought.recommending.judging.metrics import intervals
+from alsobought.recommending.judging.splitting import trial
 from tests.recommending.shops import START, Textbook, lists_of, log_of
 
 CUTOFF = START.replace(month=10)

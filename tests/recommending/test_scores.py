@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 import alsobought
 from alsobought import Recommender
-from alsobought.recommending import listing, voting
+from alsobought.recommending.serving import listing, voting
 from tests.recommending.shops import Textbook, lists_of, log_of, shop
 
 GOALS = ["discover", "restock"]

@@ -7,7 +7,7 @@ import pytest
 
 import alsobought
 from alsobought import AlsoboughtError, Recipe, tune
-from alsobought.recommending.regression import Examples, fit
+from alsobought.recommending.judging.regression import Examples, fit
 from tests.recommending.shops import START, log_of, shop
 
 CUTOFF = START.replace(month=10)

@@ -11,7 +11,7 @@ from alsobought.options.running import Running
 from alsobought.options.settings import Settings
 
 if TYPE_CHECKING:
-    from alsobought.recommending.evaluation import Comparison
+    from alsobought.recommending.judging.evaluation import Comparison
 
 HEADINGS = "hits", "precision", "hit rate", "recall", "NDCG", "coverage", "to top 1%"
 

@@ -11,7 +11,7 @@ from alsobought.options.recommending import Filters, Lists, Tuned, require_one_l
 from alsobought.options.running import Running
 
 if TYPE_CHECKING:
-    from alsobought.recommending.recommender import Recommendation
+    from alsobought.recommending.serving.recommender import Recommendation
 
 
 @with_options(Lists, Tuned, Filters, Reading, Running)

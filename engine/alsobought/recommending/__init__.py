@@ -1,9 +1,9 @@
 """Lists for customers, on top of the engine. Nothing that builds a table imports this.
 
-history, splitting      who bought what and when, and which part is kept back as a test
-recipe, sources         the settings, and the item-to-item lists through which purchases vote
-choosing, ranking       votes become full lists, by way of a learnt ranker if the recipe has one
-recommender             what users hold
-baselines, metrics      what `evaluating` and `tuning` compare and measure
-reporting               a table and its evaluation as one page
+Each line imports only from those above it.
+
+    history, recipe, runner   who bought what and when; the settings; the back end that runs their jobs
+    serving/                  from those to full lists
+    judging/                  `evaluate` and `tune`, which hold such lists against later purchases
+    reporting/                a table and its evaluation as one page
 """

@@ -16,12 +16,12 @@ from alsobought.options.declaring import flag
 from alsobought.options.reading import NONE, WITHHELD, Reading
 from alsobought.purchases import Purchases
 from alsobought.reading.catalogues import add_catalogue
+from alsobought.reading.columns.gathering import blaming
+from alsobought.reading.columns.numbering import IdColumn
 from alsobought.reading.formats.frames import is_frame
-from alsobought.reading.gathering import blaming
 from alsobought.reading.id_lists import key_column
 from alsobought.reading.log import Log
 from alsobought.reading.matrices import SMALLEST_NORMAL
-from alsobought.reading.numbering import IdColumn
 from alsobought.reading.roles import find_column, guess
 from alsobought.reading.sources import find_files, input_files, is_path, open_logs
 from alsobought.summary import Summary, counted

@@ -8,7 +8,7 @@ from alsobought.contract import Array, Sparse
 from alsobought.contract.arithmetic import LN2, log
 from alsobought.reading.pairs import ITEM_BITS, pair_keys
 from alsobought.recommending.history import keys_of
-from alsobought.recommending.kernels import Picks
+from alsobought_cpu.votes import Picks
 
 METRICS = ("precision", "hit_rate", "recall", "ndcg")
 RESAMPLES = 1000

@@ -7,11 +7,11 @@ import numpy as np
 
 from alsobought.contract import Array, Sparse
 from alsobought.options.recommending import RESTOCK
-from alsobought.recommending.choosing import Shelf
-from alsobought.recommending.kernels import Picks
-from alsobought.recommending.ranking import Ranker
-from alsobought.recommending.sources import Sources
-from alsobought.recommending.voting import Source
+from alsobought.recommending.serving.ranking import Ranker
+from alsobought.recommending.serving.shelf import Shelf
+from alsobought.recommending.serving.sources import Sources
+from alsobought.recommending.serving.voting import Source
+from alsobought_cpu.votes import Picks
 
 PLACES_AT_ONCE = 1 << 23  # in a batch's lists. More take memory; with fewer, the table is laid out more often
 

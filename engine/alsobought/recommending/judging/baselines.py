@@ -10,12 +10,12 @@ from alsobought.contract import Array, Job, Sparse
 from alsobought.contract.forms import Ratio
 from alsobought.planning.decay import DAY
 from alsobought.planning.entries import history_lengths, spread
-from alsobought.recommending.choosing import Shelf
 from alsobought.recommending.history import History
-from alsobought.recommending.jobs import Runner, from_scipy, to_scipy
-from alsobought.recommending.kernels import Picks
-from alsobought.recommending.sources import voting_for_itself
-from alsobought.recommending.voting import SHARE_BITS, Reason, Voters, offer_of
+from alsobought.recommending.runner import Runner, from_scipy, to_scipy
+from alsobought.recommending.serving.shelf import Shelf
+from alsobought.recommending.serving.sources import voting_for_itself
+from alsobought.recommending.serving.voting import SHARE_BITS, Reason, Voters, offer_of
+from alsobought_cpu.votes import Picks
 
 RECENT_DAYS = 30  # in which the bestsellers are counted
 OVERLAPS_AT_ONCE = 1 << 23  # bounds the memory of the item-to-item baseline

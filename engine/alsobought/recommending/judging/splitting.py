@@ -13,7 +13,7 @@ from alsobought.planning.entries import history_lengths, owners, spread
 from alsobought.reading.ledger import Ledger
 from alsobought.reading.pairs import distinct, pair_keys, to_sparse
 from alsobought.recommending.history import History, active
-from alsobought.recommending.metrics import Wanted
+from alsobought.recommending.judging.metrics import Wanted
 
 HOLDOUT = 0.2  # of each customer's items, where there are no times
 PERIOD = 0.1  # the share of a log's lines in a test or validation period

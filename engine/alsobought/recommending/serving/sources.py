@@ -15,9 +15,9 @@ from alsobought.planning.pairing import Pairing, Side
 from alsobought.planning.powers import of_counts, power
 from alsobought.planning.words import as_words
 from alsobought.recommending.history import History
-from alsobought.recommending.jobs import Runner
 from alsobought.recommending.recipe import Recipe
-from alsobought.recommending.voting import SHARE_BITS, Reason, Source, Voters
+from alsobought.recommending.runner import Runner
+from alsobought.recommending.serving.voting import SHARE_BITS, Reason, Source, Voters
 
 NAMESAKES = 20  # neighbours by name; further ones share little more than a colour
 LEAST_FACTOR = 2.0**-70  # stands in for the factor of an item that nobody bought or lists

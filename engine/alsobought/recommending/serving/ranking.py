@@ -11,10 +11,10 @@ from alsobought.contract.arithmetic import LN2, log
 from alsobought.errors import SettingsError
 from alsobought.options.recommending import RESTOCK
 from alsobought.planning.powers import exp2
-from alsobought.recommending.choosing import Shelf
-from alsobought.recommending.kernels import Offer, Picks
-from alsobought.recommending.sources import Sources
-from alsobought.recommending.voting import Reason, Source, order_keys
+from alsobought.recommending.serving.shelf import Shelf
+from alsobought.recommending.serving.sources import Sources
+from alsobought.recommending.serving.voting import Reason, Source, order_keys
+from alsobought_cpu.votes import Offer, Picks
 
 # What each source adds to a shortlist. That does not depend on n, so a longer list has the same start.
 SHORTLISTED = {

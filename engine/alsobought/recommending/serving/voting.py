@@ -13,8 +13,8 @@ import numpy as np
 from alsobought.contract import SMALLEST_SCORE, Array, Job, Sparse
 from alsobought.contract.forms import Ratio
 from alsobought.planning.entries import history_lengths, largest_weights, owners, spread
-from alsobought.recommending.jobs import Runner, enlarged, from_scipy, to_scipy
-from alsobought.recommending.kernels import Offer, Rows, Votes, scratch, sum_votes, trace_votes
+from alsobought.recommending.runner import Runner, enlarged, from_scipy, to_scipy
+from alsobought_cpu.votes import Offer, Rows, Votes, scratch, sum_votes, trace_votes
 
 SHARE_BITS = 30  # a list's shares are integers that add up to about 2**30
 WEIGHT_BITS = 32  # a customer's weights add up to less than 2**32, so that no sum of votes leaves int64

@@ -6,8 +6,8 @@ import numpy as np
 
 from alsobought.arrays import firsts
 from alsobought.contract import Array, Sparse
-from alsobought.recommending.kernels import Offer, Picks, Rows, Spans, extend, scratch
-from alsobought.recommending.voting import Reason, Source
+from alsobought.recommending.serving.voting import Reason, Source
+from alsobought_cpu.votes import Offer, Picks, Rows, Spans, extend, scratch
 
 DEEPER = 8  # how much further to look where full groups kept a list short
 

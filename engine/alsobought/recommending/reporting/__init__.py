@@ -14,7 +14,7 @@ from alsobought.contract import Array
 from alsobought.options.declaring import require_count
 from alsobought.options.recommending import ITEMS_SHOWN
 from alsobought.output import Output
-from alsobought.recommending.evaluation import Evaluation
+from alsobought.recommending.judging.evaluation import Evaluation
 from alsobought.recommending.recipe import files_among
 from alsobought.table import Table, load
 from alsobought.table.rows import ROWS_PER_GROUP
@@ -47,9 +47,7 @@ def report(
     }
     # In JSON, "<" stands only inside strings. Escaped, no id or label can end the script element.
     data = json.dumps(facts, separators=(",", ":")).replace("<", "\\u003c")
-    target.write_text(
-        files(__package__).joinpath("report.html").read_text("utf-8").replace("{{facts}}", data)
-    )
+    target.write_text(files(__package__).joinpath("page.html").read_text("utf-8").replace("{{facts}}", data))
 
 
 class _Survey:

@@ -7,7 +7,7 @@ from typing import Any
 
 from alsobought.errors import InputError
 from alsobought.output import Output
-from alsobought.recommending.metrics import METRICS, Interval
+from alsobought.recommending.judging.metrics import METRICS, Interval
 from alsobought.recommending.recipe import read_json
 
 FORMAT = 1

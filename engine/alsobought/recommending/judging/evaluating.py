@@ -1,0 +1,184 @@
+"""Our lists and the baselines', made from the past and held against the future."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from alsobought.building import build
+from alsobought.contract import Array, Sparse
+from alsobought.errors import InputError
+from alsobought.options.declaring import require_count, sort_keywords
+from alsobought.options.reading import Reading
+from alsobought.options.recommending import DISCOVER, GOALS, RESTOCK, Lists, Testing, Tuned
+from alsobought.options.running import Running
+from alsobought.options.settings import Settings
+from alsobought.output import Output
+from alsobought.planning.entries import history_lengths
+from alsobought.planning.filters import named_items
+from alsobought.recommending.history import log_summary
+from alsobought.recommending.judging.baselines import Baselines, item_to_item_work
+from alsobought.recommending.judging.evaluation import Comparison, Evaluation, Result
+from alsobought.recommending.judging.metrics import METRICS, Interval, Wanted, intervals
+from alsobought.recommending.judging.splitting import Trial, moment_of, sampled, trial
+from alsobought.recommending.recipe import Recipe, chosen_recipe, files_among
+from alsobought.recommending.runner import Runner, from_scipy, to_scipy
+from alsobought.recommending.serving.listing import Lister
+from alsobought.recommending.serving.shelf import Shelf
+from alsobought.recommending.serving.sources import Sources
+from alsobought.recommending.serving.voting import Reason, offer_of, order_keys
+from alsobought.table import Table
+from alsobought_cpu.votes import Picks
+
+OURS, PRODUCT_PAGE = "alsobought", "product-page"
+TITLES = {
+    DISCOVER: "Discover: items that are new to the customer",
+    RESTOCK: "Restock: any item",
+    PRODUCT_PAGE: "Product page: shown one item of a later basket, the table's list against the others",
+}
+FEWEST_SAMPLED, MOST_SAMPLED = 2_000, 100_000
+BASELINE_UPDATES = 2e10  # about a minute of the item-to-item baseline, on two cores
+TOP_ITEMS = 0.01
+
+
+def evaluate(
+    source: Any, *, sample: int | None = None, output: str | os.PathLike[str] | None = None, **options: Any
+) -> Evaluation:
+    """Score recommendations, and the table that `build`'s settings give, beside the baselines.
+
+    The options are the flags of `evaluate` with underscores. `sample` is the most customers or baskets to
+    test, and `output` a path for the result as JSON.
+    """
+    of_reading, *shares = sort_keywords(options, Reading, Lists, Tuned, Testing, Settings, Running)
+    lists, tuned, testing = Lists(**shares[0]), Tuned(**shares[1]), Testing(**shares[2])
+    settings, runner = Settings(**shares[3]), Runner(Running(**shares[4]))
+    recipe, n, seed = chosen_recipe(tuned.recipe, lists.goal), lists.n, testing.seed
+    most = MOST_SAMPLED if sample is None else require_count("sample", sample)
+    target = None if output is None else Output(output, [".json"])
+
+    test = trial(source, of_reading, testing)
+    past, purchases = test.past, test.past.purchases
+    if target is not None:
+        target.keep_apart_from([*purchases.files, *files_among(tuned.recipe, settings.candidates)])
+    allowed = (
+        None if settings.candidates is None else named_items(purchases, settings.candidates, "--candidates")
+    )
+    baselines, comparisons, caveats = (
+        Baselines(past, test.cutoff, allowed, n, runner),
+        {},
+        _leaks(recipe, test),
+    )
+
+    if len(everyone := test.customers()):
+        affordable = max(int(BASELINE_UPDATES / item_to_item_work(past.bought, everyone)), FEWEST_SAMPLED)
+        customers = sampled(everyone, min(most, affordable) if sample is None else most, seed)
+        if len(customers) < len(everyone):
+            caveats.append(
+                f"{len(customers):,} of {len(everyone):,} customers were drawn; --sample draws more."
+            )
+        rivals = {
+            "bestsellers": baselines.bestsellers(customers),
+            "buy-again": baselines.buy_again(customers),
+            "bestsellers-new": baselines.bestsellers_new(customers),
+            "item-to-item-new": baselines.item_to_item_new(customers),
+        }
+        for goal in GOALS:
+            picks = {name: each for name, each in rivals.items() if goal == RESTOCK or name.endswith("-new")}
+            if lists.goal in (None, goal):
+                sources = Sources(past, recipe if recipe.goal == goal else Recipe(goal=goal), runner)
+                picks = {
+                    OURS: Lister.of(sources, Shelf(sources.popularity, allowed)).all_picks(customers, n)
+                } | picks
+            wanted = Wanted(test.bought, past.bought if goal == DISCOVER else None)
+            comparisons[goal] = _compared(goal, test, wanted, customers, picks, n, seed)
+        if not test.has_repeats():
+            caveats.append("No test purchase is a repeat, so restocking cannot do well here.")
+    else:
+        caveats.append("No customer bought both before and after, so customers' lists were not tested.")
+
+    if len(baskets := sampled(np.flatnonzero(history_lengths(test.baskets) > 1), most, seed)):
+        table = build(purchases, **shares[3], **shares[4])
+        comparisons[PRODUCT_PAGE] = _product_page(table, test, baskets, baselines, n, seed)
+    else:
+        log_summary(purchases)  # which `build` does otherwise
+    if not comparisons:
+        raise InputError(
+            "There is nothing to test: no customer bought both before and after, and no later basket has two "
+            "items. Choose another --cutoff, or use --holdout 0.2."
+        )
+    evaluation = Evaluation(test.protocol, n, comparisons, caveats)
+    if target is not None:
+        target.write_text(evaluation.to_json())
+    return evaluation
+
+
+def _product_page(
+    table: Table, test: Trial, baskets: Array, baselines: Baselines, n: int, seed: int
+) -> Comparison:
+    """An item that was first sold later has no list, and counts as a miss."""
+    contents, known = from_scipy(to_scipy(test.baskets)[baskets]), test.past.bought.width
+    shown = contents.indices[np.random.default_rng(seed).integers(contents.starts[:-1], contents.starts[1:])]
+    cases, listed = np.arange(len(baskets)), shown < known
+    lists = table.to_scipy()[shown[listed]]
+    order = np.lexsort((order_keys(lists.data, lists.indices), lists.tocoo().row))
+    offer = offer_of(
+        np.diff(lists.indptr), lists.indices[order].astype(np.int32), lists.data[order], Reason.ALSO_BOUGHT
+    )
+    ours = Picks.empty(len(baskets), baselines.room)
+    baselines.shelf.add(ours, cases[listed], baselines.room, offer)
+
+    pages = Sparse(np.arange(len(baskets) + 1), shown, None, contents.width)
+    on_known_pages = replace(pages, starts=np.append(0, listed.cumsum()), indices=shown[listed])
+    picks = {OURS: ours, "bestsellers": baselines.bestsellers(cases, on_known_pages)}
+    return _compared(PRODUCT_PAGE, test, Wanted(contents, pages), cases, picks, n, seed)
+
+
+def _compared(
+    name: str, test: Trial, wanted: Wanted, cases: Array, picks: dict[str, Picks], n: int, seed: int
+) -> Comparison:
+    hits = {method: wanted.hits(cases, each) for method, each in picks.items()}
+    scores = {method: wanted.scores(cases, each, n) for method, each in hits.items()}
+    best = max((method for method in picks if method != OURS), key=lambda method: hits[method].sum())
+    gaps = [scores[OURS]["precision"] - scores[best]["precision"]] if OURS in picks else []
+    means = iter(intervals([each[metric] for each in scores.values() for metric in METRICS] + gaps, seed))
+
+    buyers = test.past.bought.column_counts
+    top = np.argsort(-buyers, kind="stable")[: max(round(TOP_ITEMS * np.count_nonzero(buyers)), 1)]
+    methods = {}
+    for method, each in picks.items():
+        exposure = np.bincount(each.items[each.filled()], minlength=len(buyers))
+        methods[method] = Result(
+            hits=int(hits[method].sum()),
+            coverage=float((exposure > 0).mean()),
+            top_share=float(exposure[top].sum() / max(exposure.sum(), 1)),
+            **{metric: next(means) for metric in METRICS},
+        )
+    difference = next(means, None)
+    return Comparison(TITLES[name], len(cases), methods, best, difference, _verdict(best, difference))
+
+
+def _verdict(best: str, difference: Interval | None) -> str:
+    if difference is None:
+        return f"The best baseline is {best}."
+    gap = f"{difference.value:+.4f} in precision (95%: {difference.low:+.4f} to {difference.high:+.4f})"
+    if difference.low > 0:
+        return f"alsobought beats the best baseline, {best}: {gap}."
+    if difference.high < 0:
+        return f"The baseline {best} wins. alsobought is behind it: {gap}."
+    lead = "is ahead of" if difference.value < 0 else "does about as well as"
+    return f"The baseline {best} {lead} alsobought, and the difference may be chance: {gap}."
+
+
+def _leaks(recipe: Recipe, test: Trial) -> list[str]:
+    """Dates can show that a recipe has not seen the test. Otherwise it must have seen this very past."""
+    newest, seen = recipe.tuning.get("newest"), recipe.tuning.get("fingerprint")
+    if test.cutoff is not None and newest is not None:
+        is_fair = moment_of(newest) < test.cutoff
+    else:
+        is_fair = seen is None or seen == test.past.purchases.fingerprint
+    caveat = (
+        "The recipe may have been tuned on some of the test purchases, so its figures may be too good. "
+        "Give `tune` the same --cutoff, --split, or --holdout and --seed."
+    )
+    return [] if is_fair else [caveat]
