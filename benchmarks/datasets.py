@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy.sparse import csr_matrix, load_npz, save_npz
 
-from alsobought.contract import Array
-
 CACHE = Path(__file__).parents[1] / "data"
 
 
@@ -30,7 +28,7 @@ class Shape:
     clusters: int
     clustered: float  # the share of a customer's draws that fall in their own taste cluster
 
-    def lines(self, seed: int = 0) -> tuple[Array, Array]:
+    def lines(self, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The customer and the item of each purchase, repeats included."""
         random = np.random.default_rng(seed)
         draws = random.lognormal(self.log_mean, self.sigma, self.customers).astype(np.int64)
@@ -47,7 +45,7 @@ class Shape:
         return customers, random.permutation(self.items).astype(np.int32).take(ranks, mode="wrap")
 
     def matrix(self, seed: int = 0) -> csr_matrix:
-        return _ones(*self.lines(seed), shape=(self.customers, self.items))
+        return ones(*self.lines(seed), shape=(self.customers, self.items))
 
 
 GENERATED = {
@@ -68,14 +66,14 @@ def _pairs(path: Path) -> csr_matrix:
     return _from_ids(*pq.read_table(path, columns=["user", "item"]).columns)
 
 
-def _baskets(path: Path) -> csr_matrix:
+def read_baskets(path: Path) -> csr_matrix:
     baskets = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(path.read_text().splitlines()))
     return _from_ids(pc.list_parent_indices(baskets), pc.list_flatten(baskets))
 
 
 REAL: dict[str, tuple[str, Callable[[Path], csr_matrix]]] = {
     "online_retail": ("online_retail.parquet", _online_retail),
-    "retail": ("retail.dat", _baskets),
+    "retail": ("retail.dat", read_baskets),
     "gowalla": ("gowalla.parquet", _pairs),
     "book_crossing": ("book_crossing.parquet", _pairs),
 }
@@ -116,12 +114,12 @@ def pair_updates(matrix: csr_matrix) -> int:
 
 
 def _from_ids(customers: pa.Array, items: pa.Array) -> csr_matrix:
-    return _ones(
+    return ones(
         *(pc.rank(ids, tiebreaker="dense").to_numpy().astype(np.int32) - 1 for ids in (customers, items))
     )
 
 
-def _ones(customers: Array, items: Array, shape: tuple[int, int] | None = None) -> csr_matrix:
+def ones(customers: np.ndarray, items: np.ndarray, shape: tuple[int, int] | None = None) -> csr_matrix:
     matrix = csr_matrix((np.ones(len(items), np.float32), (customers, items)), shape=shape)
     matrix.data[:] = 1
     return matrix

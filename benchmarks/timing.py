@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
+from math import inf
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -31,7 +32,7 @@ def best_time(work: Callable[[], object], runs: int = 2, seconds: float = 1.0) -
     times: list[float] = []
     while len(times) < runs or sum(times) < seconds:
         times.append(timed(work)[0])
-    return min(times)
+    return min(times, default=inf)
 
 
 def in_own_process(function: Callable[..., T], *arguments: Any, environment: Mapping[str, str] = {}) -> T:
@@ -42,6 +43,16 @@ def in_own_process(function: Callable[..., T], *arguments: Any, environment: Map
         command = [sys.executable, "-c", _CALL, answer]
         subprocess.run(command, input=call, env={**os.environ, **environment}, cwd=ROOT, check=True)
         return pickle.loads(answer.read_bytes())
+
+
+def run_python(*arguments: object, environment: Mapping[str, str] = {}) -> str:
+    """What a whole Python process prints. It has the usual cache of bytecode, and its failure is ours."""
+    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=variables, cwd=ROOT, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr or done.stdout)
+    return done.stdout
 
 
 def peak_memory(process: int | str = "self") -> int:

@@ -29,8 +29,7 @@ def similaripy(matrix: csr_matrix, k: int, threads: int) -> Any:
 def sparse_dot_topn(matrix: csr_matrix, k: int, threads: int) -> Any:
     from sparse_dot_topn import sp_matmul_topn
 
-    norms = np.sqrt(np.bincount(matrix.indices, matrix.data**2)).astype(matrix.dtype)
-    unit = csr_matrix((matrix.data / norms[matrix.indices], matrix.indices, matrix.indptr), matrix.shape)
+    unit = unit_columns(matrix)
     return sp_matmul_topn(unit.T.tocsr(), unit, top_n=k + 1, n_threads=threads)
 
 
@@ -40,6 +39,11 @@ def implicit(matrix: csr_matrix, k: int, threads: int) -> Any:
     model = CosineRecommender(K=k + 1, num_threads=threads)
     model.fit(matrix, show_progress=False)
     return model.similarity
+
+
+def unit_columns(matrix: csr_matrix) -> csr_matrix:
+    norms = np.sqrt(np.bincount(matrix.indices, matrix.data**2)).astype(matrix.dtype)
+    return csr_matrix((matrix.data / norms[matrix.indices], matrix.indices, matrix.indptr), matrix.shape)
 
 
 Tool = Callable[[csr_matrix, int, int], Any]

@@ -7,6 +7,7 @@ Usage: python -m benchmarks.with_pandas PEER LOG OUTPUT K THREADS USER ITEM [QUA
 
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,19 +16,27 @@ from scipy.sparse import csr_matrix
 from benchmarks.tools import PEERS
 
 
-def main(peer: str, path: str, output: str, k: str, threads: str, *columns: str) -> None:
-    user, item, *quantity = columns
-    if path.endswith(".csv"):
-        log = pd.read_csv(path, usecols=list(columns), engine="pyarrow")
-    else:
-        log = pd.read_parquet(path, columns=list(columns))
+def read(path: Path | str, *columns: str) -> pd.DataFrame:
+    if ".csv" in Path(path).suffixes:
+        return pd.read_csv(path, usecols=list(columns), engine="pyarrow")
+    return pd.read_parquet(path, columns=list(columns))
+
+
+def numbered(
+    log: pd.DataFrame, user: str, item: str, quantity: str | None = None
+) -> tuple[csr_matrix, pd.Index]:
+    """The customers x items matrix of ones, and the id of each of its columns."""
     if quantity:
-        log = log[(log[quantity[0]] > 0) & log[user].notna()]
+        log = log.loc[(log[quantity] > 0) & log[user].notna(), [user, item]]
     customers, _ = pd.factorize(log[user])
     items, ids = pd.factorize(log[item])
     matrix = csr_matrix((np.ones(len(log), np.float32), (customers, items)))
     matrix.data[:] = 1
+    return matrix, ids
 
+
+def main(peer: str, path: str, output: str, k: str, threads: str, *columns: str) -> None:
+    matrix, ids = numbered(read(path, *columns), *columns)
     pairs = PEERS[peer](matrix, int(k), int(threads)).tocoo()
     kept = (pairs.row != pairs.col) & (pairs.data > 0)
     table = {
