@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from alsobought.explaining import explain as explain
     from alsobought.purchases import Purchases as Purchases
     from alsobought.reading import read as read
-    from alsobought.recommending.evaluating import evaluate as evaluate
+    from alsobought.recommending.judging.evaluating import evaluate as evaluate
+    from alsobought.recommending.judging.tuning import tune as tune
     from alsobought.recommending.recipe import Recipe as Recipe
-    from alsobought.recommending.recommender import Recommender as Recommender
-    from alsobought.recommending.recommender import recommend as recommend
-    from alsobought.recommending.recommender import recommend_into as recommend_into
     from alsobought.recommending.reporting import report as report
-    from alsobought.recommending.tuning import tune as tune
+    from alsobought.recommending.serving.recommender import Recommender as Recommender
+    from alsobought.recommending.serving.recommender import recommend as recommend
+    from alsobought.recommending.serving.recommender import recommend_into as recommend_into
     from alsobought.table import Table as Table
     from alsobought.table import load as load
     from alsobought.vectors.embedding import embed as embed
@@ -31,21 +31,21 @@ _HOMES = {
     "AlsoboughtError": "errors",
     "Purchases": "purchases",
     "Recipe": "recommending.recipe",
-    "Recommender": "recommending.recommender",
+    "Recommender": "recommending.serving.recommender",
     "Table": "table",
     "build": "building",
     "build_into": "building",
     "demo_shop": "demo",
     "diagnose": "doctor",
     "embed": "vectors.embedding",
-    "evaluate": "recommending.evaluating",
+    "evaluate": "recommending.judging.evaluating",
     "explain": "explaining",
     "load": "table",
     "read": "reading",
-    "recommend": "recommending.recommender",
-    "recommend_into": "recommending.recommender",
+    "recommend": "recommending.serving.recommender",
+    "recommend_into": "recommending.serving.recommender",
     "report": "recommending.reporting",
-    "tune": "recommending.tuning",
+    "tune": "recommending.judging.tuning",
     "verify": "verifying",
 }
 __all__ = list(_HOMES)
