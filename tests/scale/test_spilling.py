@@ -6,7 +6,7 @@ import pytest
 
 import alsobought
 from alsobought.errors import InputError
-from alsobought.reading.sieve import Sieve
+from alsobought.reading.rows.sieve import Sieve
 from alsobought.scale.budget import Budget
 
 ROWS = 3000
