@@ -9,12 +9,12 @@ import pytest
 import alsobought
 from alsobought.errors import BudgetError, SettingsError, UnavailableError
 from alsobought.machine import allowed_memory
+from alsobought.memory import needs
+from alsobought.memory.budget import Budget
 from alsobought.options.measures import MEASURES
 from alsobought.options.scale import Memory
 from alsobought.options.settings import Settings
 from alsobought.planning import plan
-from alsobought.scale import needs
-from alsobought.scale.budget import Budget
 from benchmarks.scaling.running import ours
 from benchmarks.timing import in_own_process
 from tests.cuda.emulated import emulated_backend
@@ -143,8 +143,8 @@ def test_planning_takes_no_more_than_is_set_aside_for_it(reading, settings):
 
 
 def test_memory_that_the_caller_frees_does_not_widen_the_budget(monkeypatch):
-    monkeypatch.setattr("alsobought.scale.budget.resident_memory", lambda: 3 * 10**9)
+    monkeypatch.setattr("alsobought.memory.budget.resident_memory", lambda: 3 * 10**9)
     budget = Budget(10**9)
     before = budget.room()
-    monkeypatch.setattr("alsobought.scale.budget.resident_memory", lambda: 10**9)
+    monkeypatch.setattr("alsobought.memory.budget.resident_memory", lambda: 10**9)
     assert budget.room() == before

@@ -6,8 +6,8 @@ import pytest
 
 import alsobought
 from alsobought.errors import InputError
+from alsobought.memory.budget import Budget
 from alsobought.reading.rows.sieve import Sieve
-from alsobought.scale.budget import Budget
 
 ROWS = 3000
 

@@ -21,7 +21,7 @@ from alsobought.counting import Prepared, Progress, Request, prepare
 from alsobought.errors import AlsoboughtError, SettingsError, UnavailableError, import_extra
 from alsobought.ids import Ids
 from alsobought.machine import allowed_threads
-from alsobought.scale import needs
+from alsobought.memory import needs
 from alsobought.scale.parts import Parts, Wording
 from alsobought.scale.shipping import Shipment
 from alsobought.summary import counted

@@ -15,11 +15,11 @@ from alsobought import backends
 from alsobought.contract import Array, Block, Job, Namespace
 from alsobought.counting import refuse_infinity
 from alsobought.errors import UnavailableError
+from alsobought.memory import needs
+from alsobought.memory.budget import Budget
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
 from alsobought.planning import finish
-from alsobought.scale import needs
-from alsobought.scale.budget import Budget
 from alsobought.scale.parts import Parts, Wording
 from alsobought.scale.shipping import Shipment
 

@@ -1,0 +1,1 @@
+"""The memory that a run may hold (`budget`), and what its steps will take (`needs`)."""
