@@ -28,10 +28,9 @@ class Taken(Exception):
 
 def standing(output: Path) -> Path:
     """Where an output is, also if a run was killed while it replaced it."""
-    if output.exists():
-        return output
     old = _beside(output.resolve()) / "old"
-    return old if os.path.isdir(old) else output  # noqa: PTH112 (`is_dir` raises where it may not look)
+    stepped_aside = os.path.isdir(old)  # noqa: PTH112 (`is_dir` raises where it may not look)
+    return old if stepped_aside and _is_vacant(output) else output
 
 
 def leave_all() -> None:
@@ -94,7 +93,12 @@ class Workplace:
     def _tidy(self) -> None:
         if self._old.exists():
             # By a rename either way, so that `old` is never half of a table.
-            self._old.rename(self._folder / "scratch-old" if self._output.exists() else self._output)
+            if _is_vacant(self._output):
+                with suppress(FileNotFoundError):
+                    self._output.rmdir()
+                self._old.rename(self._output)
+            else:
+                self._old.rename(self._folder / "scratch-old")
         for folder in self._folder.glob("scratch-*"):
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -124,6 +128,11 @@ class Workplace:
 
 def _beside(output: Path) -> Path:
     return output.parent / f".{output.name}.alsobought"
+
+
+def _is_vacant(output: Path) -> bool:
+    """No result is an empty folder, but a script may make one before it runs the build."""
+    return not any(output.iterdir()) if output.is_dir() else not output.exists()
 
 
 def _is_at(file: BinaryIO, path: Path) -> bool:

@@ -55,12 +55,26 @@ def test_a_killed_build_keeps_a_whole_table_and_then_counts_only_what_is_missing
     assert list(tmp_path.iterdir()) == [output]
 
 
-def test_the_old_table_is_put_back_even_by_a_run_that_fails(tmp_path, log, old_table):
+@pytest.mark.parametrize("folder_made_again", [False, True])
+def test_the_old_table_is_put_back_even_by_a_run_that_fails(tmp_path, log, old_table, folder_made_again):
     run("build", log, "-o", tmp_path / "table", before=killed_at_rename(PARTS + 2))
     assert not (tmp_path / "table").exists()
+    if folder_made_again:
+        (tmp_path / "table").mkdir()
+    assert rows(tmp_path / "table") == old_table
     with pytest.raises(InputError):
         alsobought.build_into(tmp_path / "table", tmp_path / "no-such-log.csv")
     assert pq.read_table(tmp_path / "table") == old_table
+
+
+def test_the_old_table_is_kept_while_a_folder_of_other_files_has_its_place(tmp_path, log, old_table):
+    run("build", log, "-o", tmp_path / "table", before=killed_at_rename(PARTS + 2))
+    (tmp_path / "table").mkdir()
+    (tmp_path / "table/notes.txt").write_text("mine")
+    with pytest.raises(OutputError, match=r"holds notes\.txt"):
+        alsobought.build_into(tmp_path / "table", log)
+    (tmp_path / "table/notes.txt").unlink()
+    assert rows(tmp_path / "table") == old_table
 
 
 def test_no_reader_takes_an_unfinished_build_for_a_table(tmp_path, log):
