@@ -18,5 +18,6 @@ dependencies:
   - typer>=0.24
   - pip
   - pip:
+      # This brings fastexcel too, since conda-forge's may be too old.
       # `gpu` brings CuPy and CUDA's libraries on Linux and Windows, and nothing on a Mac.
       - --editable .[all,gpu]

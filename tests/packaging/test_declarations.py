@@ -29,7 +29,8 @@ def test_the_ranges_admit_the_versions_that_cudf_pins():
 
 def test_the_conda_environment_has_the_core_dependencies():
     listed = re.findall(r"^  - (\S+)$", (ROOT / "environment.yml").read_text(), re.MULTILINE)
-    assert set(listed) >= set(PROJECT["dependencies"])
+    left_to_pip = {Requirement(line).name for line in set(PROJECT["dependencies"]) - set(listed)}
+    assert left_to_pip == {"fastexcel"}
 
 
 def test_every_public_name_imports_and_is_documented():
