@@ -42,33 +42,41 @@ DEPARTMENTS = {
     ),
 }
 KIT = 6  # products
-IN_OWN_KIT, IN_OWN_DEPARTMENT = 0.6, 0.75  # the shares of a customer's purchases
-FIRST_DAY = np.datetime64("2024-01-01", "s")
+IN_OWN_KIT, IN_OWN_DEPARTMENT = 0.6, 0.75  # the shares of a customer's orders
+STRAY = 0.2  # the share of lines that have nothing to do with their order
+FIRST_DAY, YEAR = np.datetime64("2024-01-01", "s").astype(np.int64), 366 * 24 * 3600
+PEAK_MONTHS = {"COF": 1, "CAM": 7, "PHO": 12, "BAK": 11, "BIK": 5, "GAR": 4, "PET": 9, "ART": 10}
 
 
 def demo_shop(customers: int = 50_000, seed: int = 0) -> pa.Table:
-    """A year of a generated shop's purchases: `customer`, `item`, `label`, `quantity` and `time`."""
+    """A year of a generated shop's purchases: `customer`, `item`, `label`, `quantity`, `time` and `order`."""
     names = [name for kits in DEPARTMENTS.values() for kit in kits for name in kit.split(", ")]
     codes = [f"{department}-{nth + 1:02}" for department in DEPARTMENTS for nth in range(2 * KIT)]
     kit_count = len(names) // KIT
-
     random = np.random.default_rng(seed)
-    lengths = random.geometric(0.2, require_count("customers", customers))
-    buyers = np.arange(customers).repeat(lengths)
-    lines = len(buyers)
-    own, loyalty = random.integers(kit_count, size=customers)[buyers], random.random(lines)
+
+    # An order is for one kit, at a time that follows its department's season.
+    buyers = np.arange(require_count("customers", customers)).repeat(random.geometric(0.45, customers))
+    own, loyalty = random.integers(kit_count, size=customers)[buyers], random.random(len(buyers))
     kits = np.select(
         [loyalty < IN_OWN_KIT, loyalty < IN_OWN_DEPARTMENT],
         [own, own ^ 1],
-        random.integers(kit_count, size=lines),
+        random.integers(kit_count, size=len(buyers)),
     )
+    peaks = np.array([PEAK_MONTHS[department] - 0.5 for department in DEPARTMENTS]) / 12
+    seconds = FIRST_DAY + (random.normal(peaks[kits // 2], 0.2) % 1 * YEAR).astype(np.int64)
+
+    # Its lines favour the first products of the kit.
+    orders = np.arange(len(buyers)).repeat(random.geometric(0.45, len(buyers)))
+    lines = len(orders)
+    kits = np.where(random.random(lines) < STRAY, random.integers(kit_count, size=lines), kits[orders])
     items = to_arrow(kits * KIT + (KIT * random.random(lines) ** 1.5).astype(np.int64))
-    seconds = FIRST_DAY.astype(np.int64) + random.integers(366 * 24 * 3600, size=lines)
     columns = {
-        "customer": to_arrow(buyers + 1),
+        "customer": to_arrow(buyers[orders] + 1),
         "item": texts(codes).take(items),
         "label": texts(names).take(items),
         "quantity": to_arrow(random.geometric(0.7, lines)),
-        "time": to_arrow(seconds).cast(pa.timestamp("s")),
+        "time": to_arrow(seconds[orders]).cast(pa.timestamp("s")),
+        "order": to_arrow(orders + 1),
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
