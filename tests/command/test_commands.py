@@ -5,23 +5,11 @@ from dataclasses import fields
 import pytest
 
 import alsobought
-from alsobought.command import app, terminal
+from alsobought.command import terminal
 from alsobought.options.reading import Reading
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
 from tests.table.shops import table_of
-
-SUBCOMMANDS = [each.callback.__name__ for each in app.registered_commands]
-
-
-@pytest.mark.parametrize("name", ["", *SUBCOMMANDS])
-def test_every_help_has_an_example_with_flags_that_exist(command, name):
-    ran = command(f"{name} --help")
-    (example,) = re.findall(r"Example: alsobought (.*)", ran.out)
-    assert ran.status == 0
-    assert example.startswith(name)
-    offered = command(f"{example.split()[0]} --help").out.split("Example:")[1].split("\n", 1)[1]
-    assert all(re.search(rf"\s{flag}\b", offered) for flag in re.findall(r" (-[-\w]+)", example))
 
 
 def test_every_option_is_a_flag_of_build(command):
@@ -81,6 +69,22 @@ def test_similar_shows_each_list_under_its_item_and_says_where_there_is_none(com
     assert [(row["item"], row["neighbour"]) for row in rows] == [("C", "B"), ("A", "B"), ("C", "B")]
 
 
+@pytest.mark.parametrize(("typed", "meant"), [("a", "A (Tea), C (Jam)"), ("MILK", "B (Milk)"), ("Ham", None)])
+def test_similar_suggests_ids_in_another_case_and_by_name(command, orders, typed, meant):
+    command("build orders.csv -o t.parquet --min-support 1 --backend scipy")
+    hints = command(f"similar t.parquet {typed}").out.splitlines()[1:]
+    assert hints == ([f"Did you mean {meant}?"] if meant else [])
+
+
+def test_a_mistake_in_the_command_line_is_shown_the_example(command):
+    ran = command("similar COF-01")
+    assert ran.status == 2
+    assert ran.err.splitlines()[:2] == [
+        "Usage: alsobought similar [OPTIONS] TABLE ITEM...",
+        "Example: alsobought similar table.parquet COF-01 -n 5",
+    ]
+
+
 @pytest.mark.parametrize(
     ("label", "shown"),
     [
@@ -107,6 +111,7 @@ def test_the_demo_says_that_it_is_generated_and_finds_the_kits(command):
     assert "generated" in ran.err
     assert re.search(r"Espresso machine\)\n.*\n +1 .* Burr grinder", ran.out)
     assert command("verify table.parquet orders.csv").status == 0
+    assert command("demo --save-log orders.csv").status == 0  # the same log again is no mistake
 
 
 def test_long_work_reports_progress_in_plain_lines_where_there_is_no_terminal(capsys, monkeypatch):

@@ -1,3 +1,4 @@
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,10 +43,14 @@ def demo(
 
 
 def _save_log(shop: Any, path: Path) -> None:
+    """The name that the examples use may be a real shop's log, so nothing is ever replaced."""
     from pyarrow.csv import write_csv
 
+    write_csv(shop, text := BytesIO())
     try:
+        if path.is_file() and path.stat().st_size == text.tell() and path.read_bytes() == text.getvalue():
+            return
         with path.open("xb") as file:
-            write_csv(shop, file)
+            file.write(text.getvalue())
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}. Give --save-log another name.") from error

@@ -23,7 +23,7 @@ def explain(
 ) -> None:
     """Show why B is, or is not, in A's list. Give the flags that you gave `build`.
 
-    Example: alsobought explain orders.csv 85123A 21733 --measure lift
+    Example: alsobought explain orders.csv COF-01 COF-02 --measure lift
     """
     why = alsobought.explain(sources, first, second, **options)
     if as_json:
@@ -36,8 +36,8 @@ def explain(
 def _lines(why: "Explanation") -> list[str]:
     having = "Words of" if why.counted == "words" else "Buyers of"
     counts = {
-        f"{having} {_named(why.item, why.item_label)}": f"{why.item_buyers:,}",
-        f"{having} {_named(why.neighbour, why.neighbour_label)}": f"{why.neighbour_buyers:,}",
+        f"{having} {terminal.named(why.item, why.item_label)}": f"{why.item_buyers:,}",
+        f"{having} {terminal.named(why.neighbour, why.neighbour_label)}": f"{why.neighbour_buyers:,}",
         f"{having} both": f"{why.shared_buyers:,}",
     }
     if why.support != why.shared_buyers:
@@ -61,7 +61,3 @@ def _lines(why: "Explanation") -> list[str]:
         "",
         verdict,
     ]
-
-
-def _named(id: int | str, label: str | None) -> str:
-    return f"{id} ({label})" if label else str(id)

@@ -8,11 +8,12 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from alsobought.options.declaring import Declaration, declared, flag
 
 Subcommand = Callable[..., None]
+METAVARS = {bool: None, int: "N", float: "NUMBER"}  # text is named after its flag
 
 Sources = Annotated[
     list[str],
@@ -26,15 +27,26 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 class Sectioned(TyperCommand):
     """Plain help, with a heading for each group of flags. Rich's would take longer than all the rest."""
 
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (each.metavar if each.required else f"[{each.metavar}]" for each in self._arguments())
+        return ["[OPTIONS]", *map(str, arguments)]
+
+    def get_usage(self, ctx: Any) -> str:
+        """What stands above a mistake in the command line."""
+        return f"{super().get_usage(ctx)}\n{str(self.help).splitlines()[-1]}"
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                usual = f"{parameter.param_type_name.title()}s"
-                sections.setdefault(getattr(parameter, "rich_help_panel", None) or usual, []).append(record)
+        sections = {"Arguments": [(each.metavar, each.help) for each in self._arguments()]}
+        for each in self.get_params(ctx):
+            if isinstance(each, TyperOption) and (record := each.get_help_record(ctx)):
+                sections.setdefault(each.rich_help_panel or "Options", []).append(record)
         for heading, records in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(records)
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+    def _arguments(self) -> list[TyperArgument]:
+        return [each for each in self.params if isinstance(each, TyperArgument)]
 
 
 def with_options(*groups: type) -> Callable[[Subcommand], Subcommand]:
@@ -65,7 +77,7 @@ def _flag(option: Field[Any], said: Declaration, hint: Any, panel: str) -> Param
         *said.aliases,
         flag(option.name),
         help=said.help + (f" Default: {option.default}." if option.default else ""),
-        metavar=said.metavar,
+        metavar=said.metavar or METAVARS.get(kind, option.name.split("_")[-1].upper()),
         show_default=False,
         rich_help_panel=said.panel or panel,
     )

@@ -22,6 +22,11 @@ def plain(text: object) -> str:
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
+def named(id: int | str, label: str | None) -> str:
+    """An item's id, and its name if it has one."""
+    return plain(f"{id} ({label})" if label else id)
+
+
 def show(text: str = "") -> None:
     _print(text, sys.stdout)
 

@@ -17,8 +17,10 @@ def verify(
     table: SavedTable,
     sources: OptionalSources = None,
     vectors: Annotated[str | None, typer.Option(metavar="FILE", help="The vectors, for their table.")] = None,
-    sample: Annotated[int, typer.Option(help="Lists to recompute: best sellers, and a random draw.")] = 200,
-    seed: Annotated[int, typer.Option(help="Another seed draws other lists.")] = 0,
+    sample: Annotated[
+        int, typer.Option(metavar="N", help="Lists to recompute: best sellers, and a random draw.")
+    ] = 200,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed draws other lists.")] = 0,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
