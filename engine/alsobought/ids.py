@@ -10,7 +10,7 @@ from alsobought.arrays import TEXT, Spelling, firsts, to_arrow, to_numpy
 from alsobought.contract import Array
 
 MOST_IDS = 2**31 - 1
-LONG_TEXT = 64  # bytes; longer ids would take more rounds of sorting than Arrow's comparisons cost
+LONG_TEXT = 256  # bytes; longer ids would take more rounds of sorting than Arrow's comparisons cost
 
 
 def id_order(id: object) -> tuple[int, bytes]:
@@ -100,34 +100,32 @@ def _alike(first: pa.Array, second: pa.Array) -> list[pa.Array]:
 def _ranks(ids: pa.Array) -> Array:
     """Each id's position among the distinct ids in `id_order`.
 
-    Text is ranked by length and then by four more bytes at a time, while any ids tie. Those are sorts of
-    integers, several times as fast as a sort of strings.
+    Text is ranked by length and then by up to eight more bytes at a time, while any ids tie. Those are sorts
+    of integers, several times as fast as a sort of strings.
     """
-    if ids.type != TEXT and to_numpy(ids).min(initial=0) >= 0:
-        return np.unique(to_numpy(ids), return_inverse=True)[1]
-    text = Spelling(ids.cast(TEXT))
-    if text.lengths.max(initial=0) > LONG_TEXT:
-        import pyarrow.compute as pc
+    import pyarrow.compute as pc
 
+    if not len(ids) or (ids.type != TEXT and to_numpy(ids).min() >= 0):
+        return np.unique(to_numpy(ids) if len(ids) else [], return_inverse=True)[1]
+    text = Spelling(ids := ids.cast(TEXT))
+    if text.lengths.max() > LONG_TEXT:
         by_bytes = to_numpy(pc.rank(ids, tiebreaker="dense")).view(np.int64)
         return np.unique(text.lengths << 32 | by_bytes, return_inverse=True)[1]
-    places = np.zeros(len(ids), np.int64)  # how many ids are known to precede each
-    tied, keys, done = np.arange(len(ids)), text.lengths, 0
+
+    least, most = (end.encode() for end in pc.min_max(ids).as_py().values())
+    done = next((at for at, byte in enumerate(least) if byte != most[at]), len(least))  # all start alike
+    order, new = np.arange(len(ids)), np.ones(len(ids), bool)  # as far as known, and where the ids change
+    tied, groups = np.arange(len(ids)), (text.lengths - text.lengths.min()).view(np.uint64)
     while len(tied):
-        if keys.min() < keys.max():
-            order = np.argsort(keys)
-            tied, keys = tied.take(order), keys.take(order)
-            before, new = places.take(tied), firsts(keys)
-            places[tied] = before + _run_starts(new) - _run_starts(firsts(before))
-            tied = tied[~(new & np.append(new[1:], True))]
-        tied = tied[text.lengths.take(tied) > done]
-        beyond = 8 * np.maximum(done + 4 - text.lengths.take(tied), 0)
-        keys = places.take(tied) << 32 | text.windows(text.starts.take(tied) + done, ">u4") >> beyond
-        done += 4
-    taken = np.zeros(len(ids), bool)
-    taken[places] = True
-    return np.cumsum(taken).take(places) - 1
-
-
-def _run_starts(first: Array) -> Array:
-    return np.maximum.accumulate(np.arange(len(first)) * first)
+        step, rows = (64 - int(groups.max()).bit_length()) // 8, order[tied]
+        beyond = 64 - 8 * np.minimum(text.lengths[rows] - done, step).view(np.uint64)
+        keys = groups << 8 * step | text.windows(text.starts[rows] + done, ">u8") >> beyond
+        by_key, done = np.argsort(keys), done + step
+        order[tied] = rows = rows[by_key]
+        new[tied] = first = firsts(keys[by_key])
+        unsettled = np.flatnonzero(~(first & np.append(first[1:], True)))
+        unsettled = unsettled[text.lengths[rows[unsettled]] > done]
+        tied, groups = tied[unsettled], np.cumsum(first[unsettled], dtype=np.uint64)
+    ranks = np.empty(len(ids), np.int32)
+    ranks[order] = np.cumsum(new, dtype=np.int32) - 1
+    return ranks

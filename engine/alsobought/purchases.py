@@ -62,6 +62,7 @@ class Purchases:
     from_matrix: Sparse | None = None  # with two kinds of event: the first kind, where `matrix` is the second
     from_times: Times | None = None
     newest: Newest | None = None  # if there are times
+    unkept: tuple[str, ...] = ()  # of "time" and "basket": columns of the log that these purchases lack
     catalogue: Catalogue | None = None
     files: tuple[Path, ...] = ()  # the local files and folders that were read
 

@@ -7,6 +7,7 @@ import pytest
 
 from alsobought import read
 from alsobought.errors import InputError, SettingsError
+from alsobought.reading.ledger import Ledger
 from tests.reading.logs import entries, pairs, saved, times
 
 
@@ -182,6 +183,30 @@ def test_a_spreadsheet_s_day_numbers_are_not_taken_for_seconds():
 def test_what_is_not_a_date_like_the_others_is_refused_by_row(cell):
     with pytest.raises(InputError, match=f"row 3: '{cell}' in the column 'date'"):
         moments("25.03.2024", "26.03.2024", cell)
+
+
+@pytest.mark.parametrize("dates", [["25.03.2024", "soon"], ["01/02/2024"] * 2])
+def test_trouble_with_dates_that_nobody_asked_for_suggests_doing_without(dates):
+    log = {"user": [1, 1], "item": [1, 2], "date": dates}
+    with pytest.raises(InputError, match="give --time none"):
+        Ledger(log, {}).lines()
+    assert Ledger(log, {"time": "none"}).lines().purchases.summary.pairs == 2
+    with pytest.raises(InputError) as refusal:
+        read(log, since="2024-01-01")
+    assert "--time none" not in str(refusal.value)
+
+
+def test_purchases_know_which_columns_they_lack():
+    log = {"user": [1], "item": [1], "order": [1], "date": ["2024-01-01"]}
+    assert read(log).unkept == ("time", "basket")
+    assert (
+        read(log, keep_times=True, per="basket").unkept == read(log, time="none", basket="none").unkept == ()
+    )
+
+
+def test_a_table_is_not_taken_for_a_log():
+    with pytest.raises(InputError, match="is a table of related items"):
+        roles("item,rank,neighbour,score,support")
 
 
 def test_a_row_without_a_time_is_left_out_where_time_is_used():

@@ -29,7 +29,7 @@ def test_each_id_comes_back_as_it_went_in(tmp_path, install):
     assert list(lists(build(path, min_support=1, backend=install))) == in_id_order(ids)
 
 
-@pytest.mark.parametrize("other", ["007", "0x7", "-0", "+7", "7.5", str(2**64)])
+@pytest.mark.parametrize("other", ["007", "0x7", "0xFFFFF", "-0", "+7", "7.5", str(2**64)])
 def test_text_that_only_looks_like_a_whole_number_keeps_the_column_text(tmp_path, other):
     assert pairs(saved(tmp_path, f"user,item\n1,7\n1,{other}\n")) == [(1, "7"), (1, other)]
 
@@ -76,7 +76,7 @@ def test_numbers_in_one_batch_and_text_in_another_are_one_id():
     assert [item for _, item in pairs(log)] == ["5", "300", "A", "5", "300", "6"]
 
 
-TEXTS = st.text("ab\0é", max_size=19) | st.text("a", min_size=60, max_size=70)
+TEXTS = st.text("ab\0é", max_size=19) | st.text("ab", max_size=9).map(("a" * 250).__add__)
 
 
 @given(
@@ -91,22 +91,27 @@ def test_ids_are_numbered_by_length_and_then_by_bytes(column):
     assert [ids.find(id) for id in expected] == list(range(len(expected)))
 
 
-@given(st.lists(st.lists(st.none() | TEXTS), max_size=4))
-def test_a_vocabulary_gives_each_text_one_code(batches):
-    words = vocabulary.Vocabulary()
-    codes = [words.encode(pa.array(["", *batch], pa.large_string())[1:]) for batch in batches]
-    values = words.values().to_pylist()
+@given(st.lists(st.lists(st.none() | TEXTS) | st.lists(st.none() | st.integers(-9, 9)), max_size=5))
+def test_a_vocabulary_gives_each_value_one_code(batches):
+    words, codes = vocabulary.Vocabulary(), []
+    for batch in batches:
+        kind = pa.large_string() if any(isinstance(value, str) for value in batch) else pa.int64()
+        codes += words.encode(pa.array([None, *batch], kind)[1:]).tolist()
+    values = [str(value) for value in words.values().to_pylist()]
     assert len(set(values)) == len(values)
-    assert [[values[code] if code >= 0 else None for code in batch] for batch in codes] == batches
+    expected = [None if value is None else str(value) for batch in batches for value in batch]
+    assert [values[code] if code >= 0 else None for code in codes] == expected
 
 
-def test_a_vocabulary_keeps_its_codes_as_it_grows(monkeypatch):
-    monkeypatch.setattr(vocabulary, "PIECE_ROWS", 500)
-    numbers = np.random.default_rng(0).integers(20_000, size=50_000) << 33
+@pytest.mark.parametrize("kind", [pa.int64(), pa.large_string()])
+def test_a_vocabulary_keeps_its_codes_as_it_grows(monkeypatch, kind):
+    monkeypatch.setattr(vocabulary, "ARROW_ROWS", 3000)
+    monkeypatch.setattr(vocabulary, "PIECE_BYTES", 10_000)
+    ids = pa.array(np.random.default_rng(0).integers(1 + np.arange(50_000) // 3) ** 3).cast(kind)
     words = vocabulary.Vocabulary()
-    codes = words.encode(pa.array(numbers))
-    assert len(words.values()) == len(set(numbers))
-    assert (words.values().to_numpy()[codes] == numbers).all()
+    codes = words.encode(ids)
+    assert len(words.values()) == len(ids.unique())
+    assert words.values().take(codes).equals(ids)
 
 
 @pytest.mark.parametrize("thousand", ["1,000", "1.000"])

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 from datetime import date, datetime, time
 
 import openpyxl
@@ -14,6 +15,9 @@ import pytest
 
 from alsobought import read
 from alsobought.errors import InputError
+from alsobought.reading.columns import gathering
+from alsobought.reading.columns.numbering import IdColumn
+from alsobought.reading.formats import workbooks
 from tests.reading.logs import pairs, saved, times
 
 LOG = {"user": [1, 1, 2], "item": ["A", "B", "A"]}
@@ -143,6 +147,47 @@ def test_two_sheets_of_purchases_get_a_question(tmp_path):
     with pytest.raises(InputError, match=r"'May', 'June'. Give --sheet"):
         read(path)
     assert pairs(path, sheet="june") == [(3, 4)]
+
+
+def test_a_long_sheet_is_read_to_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbooks, "XML_BYTES", 500)
+    path = workbook(tmp_path / "shop.xlsx", Orders=[["user", "item"], *([1, item] for item in range(300))])
+    assert pairs(path) == [(1, item) for item in range(300)]
+
+
+@pytest.mark.parametrize("cells", [["XFD1048576"], ["XFD1", "A900000"]])
+def test_a_stray_cell_far_out_is_refused_and_one_that_is_only_formatted_is_harmless(tmp_path, cells):
+    book = openpyxl.Workbook()
+    book.active.append(["user", "item"])
+    book.active.append([1, 2])
+    for cell in cells:
+        book.active[cell].number_format = "0.00"
+    book.save(path := tmp_path / "shop.xlsx")
+    assert pairs(path) == [(1, 2)]
+    for cell in cells:
+        book.active[cell] = "x"
+    book.save(path)
+    with pytest.raises(InputError, match="stray cells as far out as column XFD"):
+        read(path)
+
+
+@pytest.mark.parametrize("header", [[], [["sku"]], [["Ref"]]])
+def test_a_sheet_of_ids_loses_none_as_its_header(tmp_path, header):
+    path = workbook(tmp_path / "out.xlsx", Ids=[*header, ["A"], ["B"]])
+    assert pairs({"user": [1, 1, 1], "Ref": ["A", "B", "C"]}, item="Ref", exclude_items=path) == [(1, "C")]
+
+
+def test_reading_keeps_to_a_limit_of_threads(monkeypatch):
+    monkeypatch.setattr(gathering, "allowed_threads", lambda: 8)
+    before, seen, add = pa.cpu_count(), set(), IdColumn.add
+
+    def noting(*arguments):
+        seen.add((threading.get_ident(), pa.cpu_count()))
+        add(*arguments)
+
+    monkeypatch.setattr(IdColumn, "add", noting)
+    assert pairs(pa.table(LOG).to_reader(max_chunksize=1), threads=1) == PAIRS
+    assert ([arrow for _, arrow in seen], pa.cpu_count()) == ([1], before)
 
 
 def test_plain_files_are_read_without_the_heavy_libraries(folder):

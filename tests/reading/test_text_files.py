@@ -38,7 +38,7 @@ def test_titles_empty_rows_and_pasted_headers_are_counted(tmp_path):
     assert (summary.rows_read, summary.rows_counted) == (5, 2)
 
 
-@pytest.mark.parametrize("header", ["", "item,user\n", "what,who\n"])
+@pytest.mark.parametrize("header", ["", "item,user\n", "sku,who\n"])
 def test_columns_go_by_position_with_or_without_a_header(tmp_path, header):
     assert pairs(saved(tmp_path, header + "A,1\nB,1\nA,2\n"), user=2, item=1) == PAIRS
 
@@ -74,7 +74,7 @@ def test_another_encoding_is_asked_for_by_name(tmp_path):
 @pytest.mark.parametrize(
     ("ending", "message"),
     [
-        ("1,A\n1,A,x\n", "2 cells where there are 3 columns, in '1,A'"),
+        ("1,A\n1,A,x\n", "2 cells where there are 3 columns\\. Mend"),
         ("1,A,x,y\n1,A,x\n", "4 cells where there are 3 columns"),
         ('1,A,"cut sho', "a quote is opened and never closed"),
         ('1,A,"x\n2,B,y\n3,C,z\n', "a quote is opened and never closed"),
@@ -140,7 +140,7 @@ def test_the_baskets_of_two_files_stay_apart(tmp_path):
 def test_json_lines_may_mix_types_and_leave_keys_out(tmp_path):
     lines = '{"user": 1, "item": 71053, "x": [1]}\n{"item": 5}\n\n{"item": "85123A", "user": 1.0, "x": {}}\n'
     assert pairs(saved(tmp_path, lines, "log.jsonl")) == [(1, "71053"), (1, "85123A")]
-    with pytest.raises(InputError, match=r"log.jsonl, row 5: .* not a JSON object"):
+    with pytest.raises(InputError, match=r"log.jsonl, row 5 is not a JSON object"):
         read(saved(tmp_path, lines + '{"user": 2, "it', "log.jsonl"))
 
 
@@ -150,9 +150,46 @@ def test_a_first_row_of_words_is_not_lost_as_a_header(tmp_path, first):
     assert pairs(log, user=1, item=2) == [("ann", "A1"), ("ann", first), ("bob", "A1")]
 
 
+def test_a_word_above_numbers_is_a_header_only_where_it_cannot_be_an_id(tmp_path):
+    def by_position(content):
+        return pairs(saved(tmp_path, content), user=1, item=2)
+
+    assert by_position("who,what\n1,2\n1,3\n") == [(1, 2), (1, 3)]
+    assert by_position("who,what,stars\nann,A,5\n") == [("ann", "A")]
+    assert by_position("ann,POST\nann,1\n") == [("ann", "1"), ("ann", "POST")]
+    assert by_position("ann,A,\nbob,B,5\n") == [("ann", "A"), ("bob", "B")]
+    with pytest.raises(InputError, match="row 1 could be a header or a purchase"):
+        by_position("ann,POST\nbob,1\nbob,2\n")
+
+
 def test_a_row_that_passes_for_a_header_is_never_stored(tmp_path):
-    stored = read(saved(tmp_path, "ann,POST\nbob,1\nbob,2\n"), user=1, item=2).reading
+    stored = read(saved(tmp_path, "ann,POST\n7,1\n7,2\n"), user=1, item=2).reading
     assert (stored.user, stored.item) == ("1", "2")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"user,item\n1,A\nann@shop.example,B,x\n",
+        b"user,item\n1,A\nann@shop.example,\x81\xff,x\n",
+        b"ann@shop.example,A\nbob@shop.example,B\n",
+        b'{"user": "x", "item": 1}\n{"user": "ann@shop.example", "it',
+    ],
+)
+def test_a_message_about_a_row_names_no_customer(tmp_path, content):
+    with pytest.raises(InputError) as refusal:
+        read(saved(tmp_path, content))
+    assert "ann@" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("block_bytes", [256, 1 << 20])
+@pytest.mark.parametrize("options", [{}, {"encoding": "utf-8"}])
+def test_damaged_bytes_fail_only_a_job_that_uses_their_column(tmp_path, monkeypatch, block_bytes, options):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    path = saved(tmp_path, ("user,item,note\n" + "1,Café,x\n" * 90).encode() + b"2,Tea,cut sh\xc3\n")
+    assert pairs(path, **options) == [(1, "Café"), (2, "Tea")]
+    with pytest.raises(InputError, match=r"'note' holds text in an unknown encoding. Give --encoding"):
+        read(path, label="note", **options)
 
 
 @pytest.mark.parametrize("value", ['["A","B"]', '{"sku":"A"}'])

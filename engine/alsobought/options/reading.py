@@ -72,6 +72,12 @@ class Reading:
         for name, allowed in choices.items():
             if (value := getattr(self, name)) not in (None, *allowed):
                 raise SettingsError(f"{flag(name)} cannot be {value!r}. Choose from: {', '.join(allowed)}.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise SettingsError(
+                f"There is no --encoding {self.encoding}. Try a name like cp1250 or shift_jis."
+            ) from None
         since, until = self.moment("since"), self.moment("until")
         if since and until and since >= until:
             raise SettingsError(f"--since {self.since} must be earlier than --until {self.until}.")

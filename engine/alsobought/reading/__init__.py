@@ -1,17 +1,15 @@
 """From a file, frame or matrix to Purchases.
 
-    sources, formats/   a source is one or more logs, each yielding batches of Arrow columns
-    roles               which column is the customer, the item, ...
-    gathering           batches become one small number a row and role (numbering, amounts, moments)
-    spool, shares       those wait in memory or in files, and come back whole or by ranges of customers
-    sieve               which rows count
-    rules, pairs        those rows become a canonical sparse matrix
+    sources/   a source is one or more files, here or in a bucket, perhaps packed
+    formats/   a file or a frame is a `log`: named columns that come in batches, each with one of the `roles`
+    columns/   batches become one small number a row and role
+    rows/      the rows that count become `pairs`, and those a canonical sparse matrix
 
-A sparse matrix goes through `matrices` instead. Each step is imported only when a source needs it.
+A sparse matrix goes through `matrices` instead. `catalogues` and `id_lists` read the tables beside a log, and
+`ledger` keeps a log's single rows for recommending. Each stage is imported only when a source needs it.
 """
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,10 +19,10 @@ from alsobought.errors import SettingsError
 from alsobought.ids import Ids
 from alsobought.options.declaring import flag, sort_keywords
 from alsobought.options.reading import WITHHELD, Reading
+from alsobought.options.running import Running
 from alsobought.purchases import Purchases
-from alsobought.reading.matrices import is_matrix, load_matrix, read_matrix
-from alsobought.reading.sources import find_files, input_files, is_one_path, is_path, open_logs
-from alsobought.reading.sources.files import File
+from alsobought.reading.matrices import is_matrix, is_saved_matrix, load_matrix, read_matrix
+from alsobought.reading.sources import find_files, input_files, is_one_path, is_path
 from alsobought.scale.budget import Budget
 
 __all__ = ["input_files", "read", "read_ids"]
@@ -35,6 +33,7 @@ def read(
     *,
     keep_times: bool = False,
     keep_unsold: bool = False,
+    threads: int | None = None,
     xp: Namespace = np,
     budget: Budget | None = None,
     **options: Any,
@@ -51,9 +50,27 @@ def read(
         if isinstance(value, str) and value == WITHHELD:
             raise SettingsError(f"The table does not store its {flag(name)}. Give it again.")
 
-    purchases = source if isinstance(source, Purchases) else _read(source, reading, keep_times, xp, budget)
-    if purchases is source and (given := reading.given()):
-        raise SettingsError(f"These purchases are read already. Give {', '.join(given)} to alsobought.read.")
+    files = find_files(source) if is_path(source) else []
+    if isinstance(source, Purchases):
+        if given := reading.given():
+            raise SettingsError(
+                f"These purchases are read already. Give {', '.join(given)} to alsobought.read."
+            )
+        purchases = source
+    elif is_matrix(source) or is_saved_matrix(files, reading):
+        purchases = completed(
+            read_matrix(load_matrix(files[0]) if files else source, reading), source, reading
+        )
+    else:
+        from alsobought.reading.columns.gathering import gather
+        from alsobought.reading.formats import open_logs
+        from alsobought.reading.rows.rules import to_purchases
+        from alsobought.reading.rows.sieve import Sieve
+
+        logs = open_logs(files or source, reading, xp)
+        rows = gather(logs, reading, keep_times, budget=budget, threads=Running(threads=threads).threads)
+        purchases = completed(to_purchases(Sieve(rows), keep_times), source, reading)
+
     if keep_times and purchases.times is None:
         raise SettingsError("This job needs the times of a log: alsobought.read(log, keep_times=True).")
     if keep_unsold and purchases.catalogue:
@@ -68,26 +85,6 @@ def read_ids(source: Any, role: str = "item") -> Ids:
     from alsobought.reading.id_lists import read_id_list
 
     return read_id_list(source, role)
-
-
-def is_saved_matrix(files: list[File], reading: Reading) -> bool:
-    return len(files) == 1 and (reading.format or Path(files[0].path).suffix.lower()[1:]) == "npz"
-
-
-def _read(source: Any, reading: Reading, keep_times: bool, xp: Namespace, budget: Budget | None) -> Purchases:
-    files = find_files(source) if is_path(source) else []
-    if is_saved_matrix(files, reading):
-        purchases = read_matrix(load_matrix(files[0]), reading)
-    elif is_matrix(source):
-        purchases = read_matrix(source, reading)
-    else:
-        from alsobought.reading.columns.gathering import gather
-        from alsobought.reading.rows.rules import to_purchases
-        from alsobought.reading.rows.sieve import Sieve
-
-        rows = gather(open_logs(files or source, reading, xp), reading, keep_times, budget)
-        purchases = to_purchases(Sieve(rows), keep_times)
-    return completed(purchases, source, reading)
 
 
 def completed(purchases: Purchases, source: Any, reading: Reading) -> Purchases:

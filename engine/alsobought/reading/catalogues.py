@@ -1,7 +1,6 @@
 """A catalogue: a table with a row for each item, sold or not."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +12,11 @@ from alsobought.errors import InputError
 from alsobought.ids import Ids
 from alsobought.options.reading import NONE, Reading
 from alsobought.purchases import Purchases
-from alsobought.reading.columns.gathering import blaming
 from alsobought.reading.columns.numbering import IdColumn, Numbered
+from alsobought.reading.formats import open_logs
 from alsobought.reading.id_lists import key_column, read_id_list
-from alsobought.reading.log import Log
+from alsobought.reading.log import Log, blaming
 from alsobought.reading.roles import find_column, guess, has_column
-from alsobought.reading.sources import find_files, is_path, open_logs
 
 
 @dataclass(frozen=True)
@@ -46,12 +44,10 @@ class CatalogueTable:
 
 
 def add_catalogue(purchases: Purchases, reading: Reading) -> Purchases:
-    source: Any = reading.catalogue
-    logs = open_logs(
-        find_files(source) if is_path(source) else source, Reading(encoding=reading.encoding), on_host=True
-    )
+    name_in_log = purchases.summary.columns.get("item")
+    logs = open_logs(reading.catalogue, Reading(label=name_in_log, encoding=reading.encoding))
     parts = [_held(log) for log in logs]
-    first, name_in_log = parts[0], purchases.summary.columns.get("item")
+    first = parts[0]
     key = key_column(first, "item", name_in_log)
     numbers, items = _numbered(parts, first.columns[key], IdColumn())
     if len(purchases.items) and (items.locate(purchases.items) < 0).all():

@@ -6,12 +6,12 @@ from typing import Any
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids
 from alsobought.options.reading import Reading
-from alsobought.reading.columns.gathering import blaming
 from alsobought.reading.columns.numbering import IdColumn
+from alsobought.reading.formats import open_id_list, open_logs
 from alsobought.reading.formats.frames import column_log, is_frame
-from alsobought.reading.log import Log
+from alsobought.reading.log import Log, blaming
 from alsobought.reading.roles import find_column, guess, has_column, is_usual_name
-from alsobought.reading.sources import find_files, is_one_path, open_logs
+from alsobought.reading.sources import find_files, is_one_path
 
 
 def read_id_list(source: Any, role: str, name_in_log: str | None = None) -> Ids:
@@ -44,12 +44,10 @@ def key_column(log: Log, role: str, name_in_log: str | None) -> int:
 
 def _logs(source: Any, role: str, name_in_log: str | None) -> Iterator[Log]:
     if is_one_path(source):
-        from alsobought.reading.formats import open_id_list
-
         for file in find_files(source):
             yield from open_id_list(file, role, name_in_log)
     elif is_frame(source):
-        yield from open_logs(source, Reading(), on_host=True)
+        yield from open_logs(source, Reading())
     elif isinstance(source, Iterable):
         yield column_log(source)
     else:

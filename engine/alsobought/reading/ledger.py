@@ -8,18 +8,18 @@ import numpy as np
 
 from alsobought.contract import Array
 from alsobought.errors import InputError, SettingsError
-from alsobought.options.reading import NONE, Reading
+from alsobought.options.reading import Reading
 from alsobought.purchases import Purchases
-from alsobought.reading import completed, is_saved_matrix, read
+from alsobought.reading import completed, read
 from alsobought.reading.catalogues import add_unsold
-from alsobought.reading.columns.gathering import NOBODY, blaming, gather
-from alsobought.reading.columns.numbering import IdColumn
-from alsobought.reading.log import Batches, Log
-from alsobought.reading.matrices import is_matrix
-from alsobought.reading.roles import find_column, guess
+from alsobought.reading.columns.gathering import gather
+from alsobought.reading.formats import open_logs
+from alsobought.reading.log import Log
+from alsobought.reading.matrices import is_matrix, is_saved_matrix
+from alsobought.reading.roles import candidates, find_column
 from alsobought.reading.rows.rules import to_purchases
 from alsobought.reading.rows.sieve import Sieve
-from alsobought.reading.sources import find_files, is_path, open_logs
+from alsobought.reading.sources import find_files, is_path
 
 
 class Lines(NamedTuple):
@@ -35,7 +35,9 @@ class Lines(NamedTuple):
 class Ledger:
     """Unlike `read`, it also keeps the times and the orders of a log that has them."""
 
-    def __init__(self, source: Any, options: dict[str, Any], split: str | None = None) -> None:
+    def __init__(
+        self, source: Any, options: dict[str, Any], split: str | None = None, threads: int | None = None
+    ) -> None:
         self._source, self._reading, self._split = source, Reading(**options), split
         files = find_files(source) if is_path(source) else []
         self._whole: Purchases | None = None
@@ -43,12 +45,11 @@ class Ledger:
             self._whole = read(source, keep_unsold=True, **options)
             return
 
-        logs = iter(open_logs(files or source, self._reading, on_host=True))
+        logs = open_logs(files or source, self._reading)
         first = next(logs)
-        self._columns: dict[str, IdColumn] = {}
-        self._timed = bool(self._column(first, "time"))
-        self._rows = gather(map(self._tapped, chain([first], logs)), self._reading, self._timed)
-        self._extras = {role: column.finish() for role, column in self._columns.items()}
+        self._timed = bool(candidates(first, self._reading, "time"))
+        rows = gather(chain([first], logs), self._reading, self._timed, threads=threads, extras=self._extras)
+        self._rows = replace(rows, unkept=())
 
     @property
     def is_log(self) -> bool:
@@ -73,7 +74,7 @@ class Ledger:
         purchases = completed(to_purchases(sieve, self._timed), self._source, self._reading)
         if purchases.catalogue:
             purchases = add_unsold(purchases)
-        orders = self._extras.get("basket")
+        orders = self._rows.ids.get("order")
         return Lines(
             purchases,
             purchases.customers.locate(sieve.customers.ids).take(sieve.customers.numbers[sieve.kept]),
@@ -83,7 +84,7 @@ class Ledger:
         )
 
     def _other_parts(self, part: str) -> dict[str, Array]:
-        marks = self._extras["split"]
+        marks = self._rows.ids["split"]
         numbers = [
             at for form in (part, part.title(), part.upper()) if (at := marks.ids.find(form)) is not None
         ]
@@ -95,32 +96,10 @@ class Ledger:
             )
         return {f"not marked {part!r}": ~marks.among(np.array(numbers), np)}
 
-    def _column(self, log: Log, role: str) -> list[int]:
-        """The positions that may hold a role which a log need not have."""
-        if (name := getattr(self._reading, role)) is None:
-            return guess(log.columns, role)
-        return [] if name == NONE else [find_column(log, name, f"--{role}")]
-
-    def _tapped(self, log: Log) -> Log:
-        """The log, whose orders and split are noted while its other columns are gathered."""
-        extras = {}
-        if len(orders := self._column(log, "basket")) == 1:
-            extras["basket"] = orders[0]
-        if self._split is not None:
-            extras["split"] = find_column(log, self._split, "--split")
-        for role in extras:
-            self._columns.setdefault(role, IdColumn(absent=NOBODY))
-
-        def batches(wanted: list[int]) -> Batches:
-            positions = sorted({*wanted, *extras.values()})
-            for batch in log.batches(positions):
-                for role, at in extras.items():
-                    if len(column := batch[positions.index(at)]):
-                        with blaming(log.name, log.columns[at]):
-                            self._columns[role].add(column, log.typed)
-                yield [batch[positions.index(at)] for at in wanted]
-
-        return replace(log, batches=batches)
+    def _extras(self, log: Log) -> dict[str, int]:
+        orders = candidates(log, self._reading, "basket")
+        extras = {"order": orders[0]} if len(orders) == 1 else {}
+        return extras if self._split is None else extras | {"split": find_column(log, self._split, "--split")}
 
 
 def _lines_of(purchases: Purchases) -> Lines:

@@ -1,6 +1,7 @@
 """What every format is read as: named columns that come in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -8,12 +9,22 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.contract import Array, Namespace
+from alsobought.errors import InputError
 
 BATCH_ROWS = 1 << 20  # enough to hide the cost of a call, and little beside a log's own size
 
 
 class UnusableColumn(Exception):
-    """A column does not suit its role. Whoever knows the file and the column adds them to the message."""
+    """A column does not suit its role. `blaming` adds the file and the column to the message."""
+
+
+@contextmanager
+def blaming(file: str, column: str, advice: str = "") -> Iterator[None]:
+    """Add the place to a complaint about a column."""
+    try:
+        yield
+    except UnusableColumn as fault:
+        raise InputError(f"{file}: the column {column!r} {fault}.{advice}") from None
 
 
 class Coded(NamedTuple):

@@ -1,5 +1,6 @@
 """A sparse matrix is plain mathematics. One in canonical form is used where it lies; none is ever changed."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,10 @@ SMALLEST_NORMAL = 2.0**-126  # a GPU reads a smaller float32 as 0, so such weigh
 
 def is_matrix(source: Any) -> bool:
     return hasattr(source, "tocsr") and hasattr(source, "nnz")
+
+
+def is_saved_matrix(files: list[File], reading: Reading) -> bool:
+    return len(files) == 1 and (reading.format or Path(files[0].path).suffix.lower()[1:]) == "npz"
 
 
 def load_matrix(file: File) -> Any:

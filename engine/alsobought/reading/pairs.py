@@ -62,20 +62,42 @@ def to_sparse(
     keys: Array, weights: Array | None, shape: tuple[int, int], xp: Namespace, first: int = 0
 ) -> Sparse:
     """The matrix of distinct, ascending keys, whose row 0 is customer `first`."""
-    customers = xp.arange(first, first + shape[0] + 1, dtype=np.int64)
-    starts = xp.searchsorted(keys, customers << ITEM_BITS).astype(np.int64)
+    starts, step = xp.zeros(shape[0] + 1, np.int64), HOST_PIECE if xp is np else DEVICE_PIECE
+    for start in range(0, len(keys), step):
+        customers = keys[start : start + step] >> ITEM_BITS
+        edges = xp.concatenate([xp.flatnonzero(firsts(customers, xp)), xp.full(1, len(customers), np.int64)])
+        starts[customers[edges[:-1]] + (1 - first)] += edges[1:] - edges[:-1]
+    starts = xp.cumsum(starts)
     values = None if weights is None or bool((weights == 1).all()) else weights
     return Sparse(starts, keys.astype(np.int32), values, shape[1], xp)  # the cast keeps the low bits
 
 
 def _in_order(keys: Array, values: Array, xp: Namespace) -> tuple[Array, Array, Array]:
-    """Copies sorted by key and then by value, and where each key starts. Only repeats pay for both sorts."""
-    order = xp.argsort(keys)
-    keys, values = keys.take(order), values.take(order)
-    first = firsts(keys, xp)
-    repeated = ~first
-    repeated[:-1] |= ~first[1:]
-    at = xp.flatnonzero(repeated)
-    by_value = at.take(xp.argsort(values.take(at)))
-    values[at] = values.take(by_value.take(xp.argsort(keys.take(by_value), kind="stable")))
-    return keys, values, first
+    """Copies sorted by key and then by value, and where each key starts. Only ties pay for exact sorts."""
+    order, new = _rough_order(keys, xp)
+    keys, values = keys[order], values[order]
+    del order
+    tied = ~new
+    tied[:-1] |= ~new[1:]
+    at = xp.flatnonzero(tied)
+    by_value = at[xp.argsort(values[at])]
+    exact = by_value[xp.argsort(keys[by_value], kind="stable")]
+    keys[at], values[at] = keys[exact], values[exact]
+    return keys, values, firsts(keys, xp)
+
+
+def _rough_order(keys: Array, xp: Namespace) -> tuple[Array, Array]:
+    """The order by as many of a key's bits as fit beside its row's number, and where those bits change.
+
+    A plain sort of those numbers is several times as fast as `argsort`.
+    """
+    packed, row_bits = keys & ITEM_MASK, len(keys).bit_length()
+    if len(keys):
+        packed += (keys >> ITEM_BITS) * (int(packed.max()) + 1)
+        packed >>= max(int(packed.max()).bit_length() + row_bits - 63, 0)
+    packed <<= row_bits
+    packed |= xp.arange(len(keys), dtype=np.int64)
+    packed.sort()
+    new = firsts(packed >> row_bits, xp)
+    packed &= (1 << row_bits) - 1
+    return packed, new

@@ -64,6 +64,9 @@ _NAMES = {
         "description itemdescription productdescription bezeichnung",
     ],
 }
+# What databases, data frames and shops write in place of a customer, in lower case.
+NOBODY = ["null", "(null)", r"\n", "nan", "na", "n/a", "#n/a", "<na>", "none", "undefined", "(not set)", "-"]
+NOBODY += ["guest", "anonymous", "unknown"]
 ID_ROLES = ("user", "item", "basket")
 _TIERS = {role: [set(tier.split()) for tier in tiers] for role, tiers in _NAMES.items()}
 
@@ -103,6 +106,13 @@ def find_column(log: Log, name: str, asked_by: str) -> int:
     near = get_close_matches(name, log.columns, n=1)
     advice = f"Did you mean {near[0]!r}?" if near else f"Its columns are: {_listed(log)}."
     raise InputError(f"{log.name} has no column {name!r} for {asked_by}. {advice}")
+
+
+def candidates(log: Log, reading: Reading, role: str) -> list[int]:
+    """The positions that may hold a role which a log need not have."""
+    if (name := getattr(reading, role)) is None:
+        return guess(log.columns, role)
+    return [] if name == NONE else [find_column(log, name, f"--{role}")]
 
 
 class Roles:
@@ -150,6 +160,8 @@ class Roles:
     def _require(self, role: str, holding: str) -> None:
         self._find(role)
         if role not in self.positions:
+            if {"item", "rank", "neighbour"} <= set(self._log.columns):
+                raise InputError(f"{self._log.name} is a table of related items. Give the log of purchases.")
             flags = "--user COLUMN or --basket COLUMN" if " or " in holding else f"--{role} COLUMN"
             advice = f"Give {flags}. Its columns are: {_listed(self._log)}."
             if role == "item":

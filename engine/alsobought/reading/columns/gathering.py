@@ -2,22 +2,24 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from alsobought.contract import Array, Namespace
 from alsobought.errors import InputError
+from alsobought.machine import allowed_threads
 from alsobought.options.reading import NONE, ROLES, Reading
 from alsobought.reading.columns.amounts import Amounts, Quantities
 from alsobought.reading.columns.moments import Moments
 from alsobought.reading.columns.numbering import IdColumn, Numbered
 from alsobought.reading.columns.scalars import ScalarColumn, Scalars
-from alsobought.reading.log import Log, UnusableColumn
-from alsobought.reading.roles import Roles
+from alsobought.reading.log import Log, UnusableColumn, blaming
+from alsobought.reading.roles import NOBODY, Roles, candidates
 from alsobought.scale.budget import Budget
 
 T = TypeVar("T")
@@ -28,24 +30,7 @@ WORK_FOR = {"weight": 56, "time": 8, "clock": 24, "label": 16, "event": 8}
 WORK_FOR_KEPT_TIMES = 64
 BATCHES_HELD = 5  # one is taken in while the next is read, and both have temporary copies
 
-# What databases, data frames and shops write in place of a customer, in lower case.
-NOBODY = [
-    r"\n",
-    r"null",
-    r"(null)",
-    r"nan",
-    r"na",
-    r"n/a",
-    r"#n/a",
-    r"<na>",
-    r"none",
-    r"undefined",
-    r"(not set)",
-    r"guest",
-    r"anonymous",
-    r"unknown",
-    r"-",
-]
+Extras: TypeAlias = Callable[[Log], dict[str, int]]  # further columns of ids, by names of the caller's
 
 
 @dataclass
@@ -55,6 +40,8 @@ class Rows:
     reading: Reading  # with the columns that were guessed
     columns: dict[str, str]  # role: name
     xp: Namespace
+    unkept: tuple[str, ...]  # as in Purchases
+    time_is_guessed: bool
     count: int = 0
     titles: int = 0  # rows above a header, which `count` does not include
     ids: dict[str, Numbered] = field(default_factory=dict)
@@ -70,6 +57,12 @@ class Rows:
         """The customers, or the baskets that take their place."""
         return self.ids["basket" if self.reading.per == "basket" else "user"]
 
+    @property
+    def without_times(self) -> str:
+        """A further way out of trouble with dates that nobody asked for."""
+        asked = not self.time_is_guessed or self.reading.since or self.reading.until
+        return "" if asked else f" If the job needs no times, give --time {NONE}."
+
     def origin(self, row: int) -> int:
         return row if self.origins is None else int(self.origins[row])
 
@@ -84,65 +77,96 @@ class Rows:
         return f"{name}, row {row - start + first_row:,}"
 
 
-def gather(logs: Iterable[Log], reading: Reading, keep_times: bool, budget: Budget | None = None) -> Rows:
-    """Each role has a thread, which takes one batch while the next is read."""
-    rows, gatherers = None, {}
-    with ThreadPoolExecutor(len(ROLES)) as pool:
+def gather(
+    logs: Iterable[Log],
+    reading: Reading,
+    keep_times: bool,
+    *,
+    budget: Budget | None = None,
+    threads: int | None = None,
+    extras: Extras = lambda log: {},
+) -> Rows:
+    """Each role has a thread, which takes one batch while the next is read. Short of threads, it waits."""
+    rows, gatherers, names = None, {}, {}
+    limit = threads if threads is not None and threads < allowed_threads() else None
+    with ThreadPoolExecutor(limit or len(ROLES)) as pool, _arrow_threads(limit):
         for log in logs:
             positions = Roles(log, reading, keep_times).positions
-            if rows is None:
-                rows = _start(log, positions, reading)
-                rows.budget = budget if log.xp is np else None
-                rows.work_per_row = WORK + sum(WORK_FOR.get(role, 0) for role in positions)
-                rows.work_per_row += WORK_FOR_KEPT_TIMES * keep_times
-                gatherers = {role: _gatherer(role, reading, log.xp, rows.budget) for role in positions}
-            for role in sorted(positions.keys() ^ gatherers.keys()):
+            rows = rows or _start(log, positions, reading, keep_times, budget)
+            for role in sorted(positions.keys() ^ rows.columns.keys()):
                 raise InputError(
                     f"Only one of {rows.logs[0][1]} and {log.name} has a column for --{role}. "
                     f"Give the files the same columns, or give --{role} {NONE}."
                 )
             rows.logs.append((rows.count, log.name, log.first_row))
             rows.titles += log.titles
+            positions |= extras(log)
+            for role, at in positions.items():
+                names[role] = log.columns[at]
+                gatherers[role] = gatherers.get(role) or _gatherer(role, reading, log.xp, rows.budget)
+
             submit = pool.submit if log.xp is np else _at_once
             wanted = sorted(set(positions.values()))
             work: dict[str, Future[Any]] = {}
-            for batch in log.batches(wanted):
-                _results(work, log.name, rows.columns)
+            for batch in filter(lambda batch: len(batch[0]), log.batches(wanted)):
+                _results(work, log.name, names, rows)
                 rows.count += len(batch[0])
                 _spill_if_short(rows, gatherers.values(), batch)
                 work = {
                     role: submit(gatherers[role].add, batch[wanted.index(at)], log.typed)
                     for role, at in positions.items()
-                    if len(batch[0])
                 }
-            _results(work, log.name, rows.columns)
+                if limit:
+                    wait(work.values())
+            _results(work, log.name, names, rows)
 
         assert rows is not None
         _spill_if_short(rows, gatherers.values(), [])
         if gatherers["item"].spool.spilled:  # then the columns must not all finish at once
             submit = _at_once
         work = {role: submit(gatherer.finish) for role, gatherer in gatherers.items()}
-        for role, column in _results(work, rows.name, rows.columns).items():
+        for role, column in _results(work, rows.name, names, rows).items():
             (rows.ids if isinstance(column, Numbered) else rows.scalars)[role] = column
     return rows
 
 
 @contextmanager
-def blaming(file: str, column: str) -> Iterator[None]:
-    """Add the place to a complaint about a column."""
+def _arrow_threads(limit: int | None) -> Iterator[None]:
+    """Arrow has one pool for the whole process."""
+    if limit is None:
+        yield
+        return
+    before = pa.cpu_count()
+    pa.set_cpu_count(min(limit, before))
     try:
         yield
-    except UnusableColumn as fault:
-        raise InputError(f"{file}: the column {column!r} {fault}.") from None
+    finally:
+        pa.set_cpu_count(before)
 
 
-def _start(log: Log, positions: dict[str, int], reading: Reading) -> Rows:
+def _start(
+    log: Log, positions: dict[str, int], reading: Reading, keep_times: bool, budget: Budget | None
+) -> Rows:
     columns = {role: log.columns[positions[role]] for role in ROLES if role in positions}
     # A position stays one: were the header a row of data after all, its cells would name a customer.
     guessed = {role: name for role, name in columns.items() if not (getattr(reading, role) or "").isdecimal()}
     settled: dict[str, Any] = {role: name for role, name in guessed.items() if log.columns.count(name) == 1}
     per = "basket" if "basket" in positions else "customer"
-    return Rows(replace(reading, per=per, **settled), columns, log.xp)
+    return Rows(
+        replace(reading, per=per, **settled),
+        columns,
+        log.xp,
+        unkept=tuple(
+            role
+            for role, kept in {"time": keep_times, "basket": per == "basket"}.items()
+            if not kept and candidates(log, reading, role)
+        ),
+        time_is_guessed=reading.time is None,
+        budget=budget if log.xp is np else None,
+        work_per_row=WORK
+        + sum(WORK_FOR.get(role, 0) for role in positions)
+        + WORK_FOR_KEPT_TIMES * keep_times,
+    )
 
 
 def _spill_if_short(rows: Rows, gatherers: Collection[IdColumn | ScalarColumn], batch: Sequence[Any]) -> None:
@@ -161,7 +185,9 @@ def _spill_if_short(rows: Rows, gatherers: Collection[IdColumn | ScalarColumn], 
 def _gatherer(role: str, reading: Reading, xp: Namespace, budget: Budget | None) -> IdColumn | ScalarColumn:
     match role:
         case "user" | "basket":
-            return IdColumn(xp, absent=NOBODY, budget=budget)
+            return IdColumn(xp, absent=NOBODY, padded=reading.exclude_users is None, budget=budget)
+        case "item":
+            return IdColumn(xp, padded=reading.exclude_items is None, budget=budget)
         case "label":
             return IdColumn(xp, words=True, budget=budget)
         case "time":
@@ -172,7 +198,9 @@ def _gatherer(role: str, reading: Reading, xp: Namespace, budget: Budget | None)
             return Amounts(reading.decimal, xp)
         case "quantity":
             return Quantities(reading.decimal, xp)
-    return IdColumn(xp, budget=budget)
+        case "event":
+            return IdColumn(xp, budget=budget)
+    return IdColumn(xp, absent=NOBODY, budget=budget)
 
 
 def _at_once(function: Callable[..., T], /, *arguments: Any) -> Future[T]:
@@ -185,9 +213,9 @@ def _at_once(function: Callable[..., T], /, *arguments: Any) -> Future[T]:
     return future
 
 
-def _results(work: dict[str, Future[Any]], file: str, columns: dict[str, str]) -> dict[str, Any]:
+def _results(work: dict[str, Future[Any]], file: str, columns: dict[str, str], rows: Rows) -> dict[str, Any]:
     results = {}
     for role, future in work.items():
-        with blaming(file, columns[role]):
+        with blaming(file, columns[role], rows.without_times if role == "time" else ""):
             results[role] = future.result()
     return results

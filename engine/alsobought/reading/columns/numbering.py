@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 
 from alsobought.arrays import TEXT, Spelling, texts, to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
-from alsobought.ids import Ids
+from alsobought.ids import MOST_IDS, Ids
 from alsobought.reading.columns.spool import Spool
 from alsobought.reading.columns.vocabulary import Vocabulary
 from alsobought.reading.log import Coded, Column, UnusableColumn
 from alsobought.scale.budget import Budget
 
 SLOTS_PER_ROW = 4  # small whole numbers index a table directly while it is no longer than this
+ROWS_PER_PADDED_ID = 4  # with this many rows for each, the unused numbers cost less than renumbering
 SLOT_BYTES = 5
 ID_BYTES = 80  # the most that a distinct number takes at any step of reading
 
@@ -29,7 +30,7 @@ class Numbered(NamedTuple):
         marks = np.zeros(len(self.ids) + 1, bool)
         marks[chosen] = True
         marks[-1] = False
-        return xp.asarray(marks).take(self.numbers)
+        return xp.asarray(marks)[self.numbers]
 
 
 class IdColumn:
@@ -41,9 +42,14 @@ class IdColumn:
         *,
         absent: Collection[str] = (),
         words: bool = False,
+        padded: bool = False,
         budget: Budget | None = None,
     ) -> None:
-        """`absent` words, in lower case, stand for no id. `words` are not ids but text, such as names."""
+        """`absent` words, in lower case, stand for no id. `words` are not ids but text, such as names.
+
+        `padded` ids may include whole numbers that no row has, which saves renumbering every row.
+        """
+        self._padded = padded
         self._xp, self._absent, self._words, self._budget = xp, absent, words, budget
         self._stays_text = words
         self.spool = Spool(np.int32)
@@ -59,7 +65,7 @@ class IdColumn:
             new = self._encode(values, self._vocabulary or self._start_vocabulary())
         else:
             self._largest = max(self._largest, int(new.max(initial=-1)))
-        self.spool.append(new if codes is None else self._table(new).take(codes))
+        self.spool.append(new if codes is None else self._table(new)[codes])
         self._rows += len(column)
 
     def memory(self) -> int:
@@ -71,7 +77,14 @@ class IdColumn:
 
     def finish(self) -> Numbered:
         small = self._vocabulary is None and self._largest < SLOTS_PER_ROW * self._rows
-        if small and (self._budget is None or self._budget.fits(SLOT_BYTES * self._largest)):
+        if (
+            small
+            and self._padded
+            and ROWS_PER_PADDED_ID * self._largest < self._rows
+            and not self.spool.spilled
+        ):
+            ids = Ids(to_arrow(np.arange(self._largest + 1, dtype=np.int64)))
+        elif small and (self._budget is None or self._budget.fits(SLOT_BYTES * self._largest)):
             ids = self._code_small_numbers()
         else:
             values = (self._vocabulary or self._start_vocabulary()).values()
@@ -95,7 +108,7 @@ class IdColumn:
 
     def _recode(self, table: Array) -> None:
         for at, codes in enumerate(self.spool):
-            self.spool[at] = table.take(codes)
+            self.spool[at] = table[codes]
 
     def _start_vocabulary(self) -> Vocabulary:
         self._vocabulary = Vocabulary()
@@ -164,7 +177,9 @@ def trimmed(values: pa.Array) -> pa.Array:
     try:
         values.validate(full=True)
     except pa.ArrowInvalid:
-        raise UnusableColumn("holds damaged text that is not UTF-8. Export it again") from None
+        raise UnusableColumn(
+            "holds text in an unknown encoding. Give --encoding, or export it again"
+        ) from None
     values = pc.utf8_trim_whitespace(values)
     return only(values, pc.binary_length(values).cast(pa.bool_()))
 
@@ -197,20 +212,25 @@ def _as_ids(values: pa.Array) -> pa.Array:
     whole = pa.types.is_integer(values.type) or pa.types.is_null(values.type)
     if whole and (values.type != pa.uint64() or to_numpy(values).max(initial=0) < 2**63):
         return values.cast(pa.int64())
-    return as_text(values)
+    return _as_numbers(text := as_text(values)) or text
+
+
+def _as_numbers(text: pa.Array) -> pa.Array | None:
+    """int64, if every id is spelled as the digits of its number. Numbers are quicker to tell apart."""
+    try:
+        text[:64].cast(pa.int64())  # a failing cast is slow, so let it fail early
+        numbers = text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    # The cast also takes 007, -0 and 0x7, which are other ids. They have letters, or too many characters.
+    plain, spelled = to_numpy(numbers), Spelling(text).data
+    powers = range(1, len(str(plain.max(initial=0))))
+    digits = len(text) - text.null_count + sum(np.count_nonzero(plain >= 10**power) for power in powers)
+    return numbers if digits == len(spelled) and spelled.max(initial=0) <= ord("9") else None
 
 
 def _small_numbers(ids: pa.Array) -> Array | None:
-    """int32, with -1 for null, if every id is a number from 0 to 2**31 - 1 and is spelled like one."""
-    try:
-        ids[:64].cast(pa.int32())  # a failing cast is slow, so let it fail early
-        numbers = ids.cast(pa.int32())
-    except pa.ArrowInvalid:
+    """int32, with -1 for null, if every id is a number from 0 to 2**31 - 1."""
+    if ids.type == TEXT or to_numpy(ids).view(np.uint64).max(initial=0) > MOST_IDS:
         return None
-    if to_numpy(numbers).min(initial=0) < 0:
-        return None
-    if ids.type == TEXT and ids.null_count < len(ids):
-        text = Spelling(ids)  # the cast also takes 007, -0 and 0x7, which are other ids
-        if ((text.data.take(text.starts, mode="clip") < ord("1")) & (text.lengths > 1)).any():
-            return None
-    return to_numpy(numbers, -1)
+    return to_numpy(ids, -1).astype(np.int32)

@@ -81,7 +81,7 @@ class ScalarColumn(ABC):
             for other in batch:
                 if len(differing := np.flatnonzero(filled & (tables[way] != tables[other]))):
                     self._open_question.setdefault(frozenset((way, other)), cells[differing[0]].as_py())
-            batch[way] = self._xp.asarray(np.append(tables[way], self.empty)).take(codes)
+            batch[way] = self._xp.asarray(np.append(tables[way], self.empty))[codes]
             if fewest > cells.null_count and len(examples := self._examples[way]) < EXAMPLES:
                 rows = self._xp.flatnonzero(batch[way] == self.unreadable)[:EXAMPLES]
                 for row, code in zip(to_host(rows), to_host(codes.take(rows)), strict=True):

@@ -15,7 +15,9 @@ from alsobought.contract import Namespace
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.declaring import flag
 from alsobought.options.reading import Reading
+from alsobought.reading.formats.frames import frame_log
 from alsobought.reading.log import Batches, Log
+from alsobought.reading.sources import find_files, is_path
 from alsobought.reading.sources.files import Contents, File, empty_file
 
 logger = logging.getLogger("alsobought")
@@ -31,23 +33,24 @@ _READERS = {
 }
 
 
-def open_files(files: list[File], reading: Reading, xp: Namespace) -> Iterator[Log]:
-    if xp is not np and reading.format in (None, "parquet") and _suit_cudf(files):
+def open_logs(source: Any, reading: Reading, xp: Namespace | None = None) -> Iterator[Log]:
+    """The logs in a frame, at some paths or in found files. Each is open until the next is asked for.
+
+    Without `xp` they are on the host. With it, what is on a GPU stays there, and CuPy takes Parquet there.
+    """
+    files = find_files(source) if is_path(source) else source
+    if not (isinstance(files, list) and all(isinstance(file, File) for file in files)):
+        for name in reading.given().keys() & {"format", "separator", "sheet"}:
+            raise SettingsError(f"{flag(name)} is for files, and has no meaning for a data frame.")
+        yield frame_log(source, on_host=xp is None)
+    elif xp not in (None, np) and reading.format in (None, "parquet") and _suit_cudf(files):
         from alsobought.reading.formats.device import open_parquet_on_device
 
         yield from (_guarded(open_parquet_on_device(file, xp), file) for file in files)
-        return
-    for ordinal, file in enumerate(files):
-        with file.open(reading.format) as contents:
-            yield _open(file, contents._replace(ordinal=ordinal), reading)
-
-
-def open_frame(frame: Any, reading: Reading, on_host: bool) -> Iterator[Log]:
-    from alsobought.reading.formats.frames import frame_log
-
-    for name in reading.given().keys() & {"format", "separator", "sheet"}:
-        raise SettingsError(f"{flag(name)} is for files, and has no meaning for a data frame.")
-    yield frame_log(frame, on_host)
+    else:
+        for ordinal, file in enumerate(files):
+            with file.open(reading.format) as contents:
+                yield _open(file, contents._replace(ordinal=ordinal), reading)
 
 
 def open_id_list(file: File, role: str, name_in_log: str | None) -> Iterator[Log]:
@@ -59,7 +62,7 @@ def open_id_list(file: File, role: str, name_in_log: str | None) -> Iterator[Log
                 log = open_id_lines(file.name, contents, role, name_in_log)
             yield _guarded(log, file)
         else:
-            yield _open(file, contents, Reading())
+            yield _open(file, contents, Reading(label=name_in_log))
 
 
 def _suit_cudf(files: list[File]) -> bool:

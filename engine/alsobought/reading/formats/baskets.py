@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from alsobought.arrays import texts, to_arrow, to_numpy
 from alsobought.options.reading import Reading
 from alsobought.reading.formats.delimited import SAMPLE_BYTES, separator_hint
-from alsobought.reading.formats.text import decoded, whole_rows
+from alsobought.reading.formats.text import whole_lines
 from alsobought.reading.log import Batches, Log
 from alsobought.reading.sources.files import Contents, empty_file
 
@@ -20,7 +20,7 @@ _CUT = "\x1f"
 
 def open_baskets(name: str, contents: Contents, reading: Reading) -> Log:
     """A log with a row for each item, in which the number of the line is the basket."""
-    blocks = whole_rows(name, decoded(name, contents.stream, reading.encoding))
+    blocks = whole_lines(name, contents.stream, reading.encoding)
     separator, first = separator_hint(next(blocks, b"") + next(blocks, b""), reading)
     if not first.strip():
         raise empty_file(name)

@@ -5,14 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
+
+import numpy as np
 
 from alsobought.arrays import texts
 from alsobought.errors import SettingsError
 from alsobought.options.reading import Reading
 from alsobought.reading.formats.headers import SAMPLE_ROWS, find_header
 from alsobought.reading.formats.parsing import BlockParser
-from alsobought.reading.formats.text import decoded, last_line_end, whole_rows
+from alsobought.reading.formats.text import last_line_end, whole_lines
 from alsobought.reading.log import Log
 from alsobought.reading.roles import is_usual_name, simplified
 from alsobought.reading.sources.files import Contents, empty_file
@@ -33,12 +35,12 @@ def separator_hint(text: bytes, reading: Reading) -> tuple[str | None, bytes]:
 
 
 def open_delimited(name: str, contents: Contents, reading: Reading) -> Log:
-    return _open(name, whole_rows(name, decoded(name, contents.stream, reading.encoding)), reading)
+    return _open(name, whole_lines(name, contents.stream, reading.encoding), reading)
 
 
 def open_id_lines(name: str, contents: Contents, role: str, name_in_log: str | None) -> Log:
     """One id a line, whatever marks it holds. With a header that names the ids' column, a table."""
-    text = b"".join(decoded(name, contents.stream, None))
+    text = b"".join(whole_lines(name, contents.stream, None))
     lines = [line.strip() for line in re.split(r"\r\n?|\n", text.decode().strip())]
     names = re.split(r"[\t;|,]", lines[0])
     tiers = 2 if len(names) == 1 else None  # alone, a word such as "book" is as likely an id as a header
@@ -63,7 +65,7 @@ def _open(name: str, blocks: Iterator[bytes], reading: Reading) -> Log:
     first, delimiter = _one_byte(first, separator), _delimiter(separator)
 
     rows, ends = _sample(first, delimiter)
-    if (header := find_header(rows, reading)) is None:
+    if (header := find_header(name, rows, reading)) is None:
         raise empty_file(name)
     columns, data = header.columns, [row for row in rows[header.skipped :] if row]
     if data and all(len(row) == len(columns) + 1 and not row[-1] for row in data):
@@ -88,21 +90,30 @@ def _one_byte(block: bytes, separator: str) -> bytes:
             return block.replace(separator.encode(), _UNIT)
         pattern = rb'("[^"\r\n]*")|' + re.escape(separator.encode())
         return re.sub(pattern, lambda match: match[1] or _UNIT, block)
-    if separator in ",;" and b'"' in block and f'{separator} "'.encode() in block:
+    if separator in ",;" and b'"' in block and _has_spaced_quotes(block, separator):
         spaced_cell = rb'(?<![^%s\r\n]) *("(?:[^"]++|"")*+")' % separator.encode()
         return re.sub(spaced_cell, rb"\1", block)
     return block
+
+
+def _has_spaced_quotes(block: bytes, separator: str) -> bool:
+    """Whether `, "` occurs, other than at the end of a quoted cell."""
+    data = np.frombuffer(block, np.uint8)
+    at = np.flatnonzero((data[1:-2] == ord(" ")) & (data[2:-1] == ord('"')))
+    return bool(
+        ((data[at] == ord(separator)) & ~np.isin(data[at + 3], list(f"{separator}\r\n".encode()))).any()
+    )
 
 
 def _sample(block: bytes, delimiter: bytes) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the offset of each."""
     end = len(block) if len(block) <= SAMPLE_BYTES else last_line_end(block, SAMPLE_BYTES) or None
     lines = block[:end].splitlines(keepends=True)
-    reader = csv.reader(map(bytes.decode, lines), delimiter=delimiter.decode())
-    rows, ends = [], [0]
+    reader = csv.reader((line.decode(errors="replace") for line in lines), delimiter=delimiter.decode())
+    rows, ends, line_ends = [], [0], [0, *accumulate(map(len, lines))]
     for row in islice(reader, SAMPLE_ROWS):
         rows.append(row)
-        ends.append(sum(map(len, lines[: reader.line_num])))
+        ends.append(line_ends[reader.line_num])
     return rows, ends
 
 

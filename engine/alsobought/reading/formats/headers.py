@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from alsobought.errors import InputError
 from alsobought.options.reading import NONE, ROLES, Reading
-from alsobought.reading.roles import ID_ROLES, guess, is_usual_name, simplified
+from alsobought.reading.roles import ID_ROLES, NOBODY, guess, is_usual_name, simplified
 
 SAMPLE_ROWS = 100
+_NUMBER = re.compile(r"[-.,:/ ]*\d[-\d.,:/ ]*")  # or a date
 
 Row = Sequence[str]
 
@@ -20,17 +22,17 @@ class Header(NamedTuple):
     names_a_log: bool  # whether it has an item, and a customer or a basket
 
 
-def find_header(rows: Sequence[Row], reading: Reading) -> Header | None:
-    """Pass over titles and empty rows. Columns given by number mean no header, unless one is plain."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+def find_header(name: str, rows: Sequence[Row], reading: Reading) -> Header | None:
+    """Pass over titles and empty rows. Data taken for a header would be lost, and shown in messages."""
+    filled = [len("".join(cell.strip()[:1] for cell in row)) for row in rows]
     if not any(filled):
         return None
     usual = Counter(filter(None, filled)).most_common(1)[0][0]
     several = [at for at, count in enumerate(filled) if count >= min(2, usual)]
     wide = [at for at in several if 2 * filled[at] > usual]
 
-    given = [name for role in ROLES if (name := getattr(reading, role)) not in (None, NONE)]
-    names = {simplified(name) for name in given if not name.isdecimal()}
+    given = [column for role in ROLES if (column := getattr(reading, role)) not in (None, NONE)]
+    names = {simplified(column) for column in given if not column.isdecimal()}
 
     def known(at: int) -> int:
         """How many cells of a row are names of columns of ids, or names that the user gave."""
@@ -40,19 +42,42 @@ def find_header(rows: Sequence[Row], reading: Reading) -> Header | None:
         )
 
     top = wide[0]
-    if reading.item is not None and not names and known(top) < 2 and not _heads_numbers(*rows[top:]):
-        top = several[0]
-        return Header([str(at + 1) for at in range(len(rows[top]))], top, sum(map(bool, filled[:top])), False)
+    if by_position := reading.item is not None and not names:
+        is_header = known(top) >= 2 or _heads_numbers(
+            f"{name}, row {top + 1}", rows[top:], known(top), reading
+        )
     if not known(top) or filled[top] < usual:
         top = next((at for at in wide if known(at) >= 2), top)
+    if not by_position:
+        is_header = bool(known(top)) or not (usual == 1 or any(map(_is_value, rows[top])))
+    if not is_header:
+        top = several[0]
+        return Header([str(at + 1) for at in range(len(rows[top]))], top, sum(map(bool, filled[:top])), False)
     columns = [cell.strip() for cell in rows[top]]
     names_a_log = known(top) >= 2 and bool(reading.item or guess(columns, "item"))
     return Header(columns, top + 1, sum(map(bool, filled[:top])), names_a_log)
 
 
-def _heads_numbers(row: Row, *below: Row) -> bool:
-    """Whether a row without any digit stands on a column of numbers."""
-    if any(re.search(r"\d", cell) for cell in row):
+def _is_value(cell: str) -> bool:
+    return "@" in cell or bool(_NUMBER.fullmatch(cell))
+
+
+def _heads_numbers(place: str, rows: Sequence[Row], known: int, reading: Reading) -> bool:
+    """Whether the first row has words where the others have numbers. A single one may be an id."""
+    first, *below = (row for row in rows if len(row) == len(rows[0]))
+    if not below or any(re.search(r"[\d@]", cell) for cell in first):
         return False
-    columns = zip(*(other for other in below if len(other) == len(row)), strict=True)
-    return any(all(re.fullmatch(r"[-\d.,:/ ]+", cell) for cell in column) for column in columns)
+    columns = list(zip(first, zip(*below, strict=True), strict=True))
+    headed = [
+        str(number)
+        for number, (cell, cells) in enumerate(columns, 1)
+        if cell.strip().lower() not in ("", *NOBODY) and all(map(_NUMBER.fullmatch, cells))
+    ]
+    if known or len(headed) != 1 or headed[0] not in (reading.user, reading.item, reading.basket):
+        return bool(headed)
+    if any(cell and cell in cells for cell, cells in columns):
+        return False
+    raise InputError(
+        f"{place} could be a header or a purchase. If it is a header, give the columns by name. "
+        "If not, put a header above it."
+    )

@@ -12,7 +12,7 @@ from alsobought.arrays import TEXT, texts
 from alsobought.errors import InputError
 from alsobought.options.reading import Reading
 from alsobought.reading.formats.frames import spelled
-from alsobought.reading.formats.text import decoded, whole_rows
+from alsobought.reading.formats.text import whole_lines
 from alsobought.reading.log import Batches, Log, in_batches
 from alsobought.reading.sources.files import Contents, empty_file
 
@@ -20,7 +20,7 @@ SAMPLE_BYTES = 1 << 20  # the keys in this much of the file are its columns
 
 
 def open_json_lines(name: str, contents: Contents, reading: Reading) -> Log:
-    blocks = whole_rows(name, decoded(name, contents.stream, reading.encoding))
+    blocks = whole_lines(name, contents.stream, reading.encoding)
     first = next(blocks, b"")
     sample = first[: first.find(b"\n", SAMPLE_BYTES) + 1 or len(first)]
     kinds: dict[str, set[type]] = {}
@@ -76,6 +76,6 @@ def _records(name: str, block: bytes, first_line: int) -> Iterator[dict[str, Any
             yield record
         elif record is not None:
             raise InputError(
-                f"{name}, row {number:,}: {line[:60].decode(errors='replace')!r} is not a JSON object. "
+                f"{name}, row {number:,} is not a JSON object. "
                 "Write one whole object on each line, or export the file again if it was cut short."
             )

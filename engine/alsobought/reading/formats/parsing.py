@@ -25,11 +25,11 @@ class BlockParser:
     def batches(self, blocks: Iterator[bytes], wanted: list[int]) -> Batches:
         names = [self.columns[at] for at in wanted]
         for block in whole_rows(self.name, blocks, self._last_row_end):
-            quoted = b'"' in block
+            quoted, data = b'"' in block, np.frombuffer(block, np.uint8)
             if quoted and self._open_quote(block, len(block)) is not None:
                 self._refuse_stray_quote(block, names)
             table = self._parse(block, names)
-            if quoted and len(table) < max(block.count(b"\n"), block.count(b"\r")):
+            if quoted and len(table) < max(np.count_nonzero(data == end) for end in b"\r\n"):
                 self._refuse_stray_quote(block, names)
             self.row += len(table)
             yield [column.combine_chunks() for column in table.columns]
@@ -59,6 +59,7 @@ class BlockParser:
         An even run of quotes changes nothing. An odd one at the start of a cell opens or closes. Anywhere
         else it closes or is plain text, so nothing is open after it, whatever came before.
         """
+        stop = text.rfind(b'"', 0, stop) + 1
         data = np.frombuffer(text, np.uint8, stop)
         for start in (last_line_end(text, max(stop - NEAR_BYTES, 0)), 0):
             edges = start + np.flatnonzero(np.diff(data[start:] == ord('"'), prepend=False, append=False))
@@ -88,22 +89,15 @@ class BlockParser:
             pass
 
         # Again with blank rows emptied, in one piece: then any row fits, and Arrow knows each row's number.
-        ragged = []
-
-        def judge(row: pa.csv.InvalidRow) -> str:
-            ragged.append(row)
-            return "error"
-
-        read.use_threads, read.block_size, parse.invalid_row_handler = False, len(block) + 1, judge
+        read.use_threads, read.block_size = False, len(block) + 1
         blank = rb"(?<![^\r\n])[ \t\x1a\0%s]+(?![^\r\n])" % re.escape(self.delimiter)
         try:
             return pa.csv.read_csv(pa.BufferReader(re.sub(blank, b"", block) or b"\n"), read, parse, convert)
-        except pa.ArrowInvalid:
-            if not ragged:
+        except pa.ArrowInvalid as error:  # it quotes the row, which may name a customer
+            if not (ragged := re.search(r"Row #(\d+): Expected \d+ columns, got (\d+)", str(error))):
                 raise
-        row = ragged[0]
         raise InputError(
-            f"{self.name}, row {self.row + row.number - 1:,}: {counted(row.actual_columns, 'cell')} where "
-            f"there are {row.expected_columns} columns, in {row.text[:80]!r}. Mend or remove the row, or put "
-            "quotes around cells that hold the separator. For one basket a line, give --format baskets."
+            f"{self.name}, row {self.row + int(ragged[1]) - 1:,}: {counted(int(ragged[2]), 'cell')} where "
+            f"there are {len(self.columns)} columns. Mend or remove the row, or put quotes around cells that "
+            "hold the separator. For one basket a line, give --format baskets."
         )

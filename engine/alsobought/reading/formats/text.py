@@ -1,11 +1,13 @@
-"""A file of text as blocks of UTF-8 that end where lines end."""
+"""A file of text as blocks of UTF-8 that end where rows end."""
 
 import codecs
 import logging
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from typing import IO
 
-from alsobought.errors import InputError, SettingsError
+from alsobought.errors import InputError
 
 logger = logging.getLogger("alsobought")
 
@@ -21,32 +23,20 @@ def last_line_end(text: bytes, stop: int | None = None) -> int:
     return max(feed, text.rfind(b"\r", feed + 1, min(stop, len(text) - 1))) + 1
 
 
-def decoded(name: str, stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
-    """Blocks of UTF-8 without a byte-order mark. ASCII is the same in all but UTF-16, and settles nothing."""
-    decoder, first = _decoder(encoding) if encoding else None, True
-    while block := stream.read(BLOCK_BYTES):
-        if decoder is None and (not block.isascii() or (first and b"\0" in block[:4096])):
-            decoder = _decoder(encoding := _detect(name, block))
-        if decoder:
-            block = _decode(name, decoder, block, encoding)
-        yield block.removeprefix(codecs.BOM_UTF8) if first else block
-        first = False
-    if decoder:
-        _decode(name, decoder, b"", encoding)
+def whole_lines(name: str, stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    """A byte that the encoding lacks passes as it is, and fails only a job that uses its cell."""
+    blocks = _as_utf8(name, iter(partial(stream.read, BLOCK_BYTES), b""), encoding)
+    return whole_rows(name, chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks), last_line_end)
 
 
-def whole_rows(
-    name: str, blocks: Iterator[bytes], cut: Callable[[bytes], int] = last_line_end
-) -> Iterator[bytes]:
+def whole_rows(name: str, blocks: Iterator[bytes], cut: Callable[[bytes], int]) -> Iterator[bytes]:
     """The blocks, cut anew where rows end. The last is what remains, and may lack its line end."""
     rest = b""
     for block in blocks:
         text = rest + block
-        end = cut(text)
-        if end:
+        if end := cut(text):
             yield text[:end]
-        rest = text[end:]
-        if len(rest) > LONGEST_ROW:
+        if len(rest := text[end:]) > LONGEST_ROW:
             break
     if rest:
         yield rest
@@ -54,37 +44,24 @@ def whole_rows(
         raise InputError(f"{name} has a row of over {LONGEST_ROW >> 20} MiB. Check that it is a log.")
 
 
-def _detect(name: str, block: bytes) -> str:
+def _as_utf8(name: str, blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    for block in blocks:
+        if encoding or not block.isascii() or 0 in block[:2]:
+            yield from _recoded(chain([block], blocks), encoding or _encoding_of(name, block))
+        else:
+            yield block  # plain ASCII is UTF-8 already, and says nothing about what follows
+
+
+def _recoded(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    texts = codecs.iterdecode(blocks, encoding, "surrogateescape")
+    return blocks if encoding == "utf_8" else (text.encode(errors="surrogateescape") for text in texts)
+
+
+def _encoding_of(name: str, block: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    if len(block) == BLOCK_BYTES:
-        block = block[: last_line_end(block) & ~1]  # whole characters, be they of one byte or two
-    matches = from_bytes(block, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)  # UTF-8 is no accident
-    if match is None:
-        raise InputError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, give --encoding."
-        )
-    if match.encoding == "cp1252":
+    whole_characters = block if len(block) < BLOCK_BYTES else block[: last_line_end(block) & ~1]
+    match = from_bytes(whole_characters, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    if match and match.encoding == "cp1252":
         logger.info(f"Reading {name} as Windows-1252. If names come out wrong, give --encoding.")
-    return match.encoding
-
-
-def _decoder(encoding: str) -> codecs.IncrementalDecoder:
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise SettingsError(
-            f"There is no --encoding {encoding}. Try a name like cp1250 or shift_jis."
-        ) from None
-    return codecs.getincrementaldecoder(encoding)()
-
-
-def _decode(name: str, decoder: codecs.IncrementalDecoder, block: bytes, encoding: str | None) -> bytes:
-    try:
-        return decoder.decode(block, final=not block).encode()
-    except UnicodeDecodeError as error:
-        near = error.object[max(error.start - 20, 0) : error.end + 20]
-        raise InputError(
-            f"{name} is not {encoding} near {near!r}. Give --encoding, or export it again."
-        ) from None
+    return match.encoding if match else "utf_8"

@@ -75,6 +75,7 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
         items=sieve.items.ids.where(sold),
         customers=customers,
         labels=labels.commonest(rows.ids["label"].ids, sold) if "label" in rows.ids else None,
+        unkept=rows.unkept,
         newest=max(newest, default=None),
         reading=rows.reading.storable(),
         summary=Summary(
@@ -148,7 +149,7 @@ def _narrowed(matrix: Sparse, customers: Array, items: Array) -> Sparse:
     if not items.all():
         numbers = xp.asarray(np.cumsum(items, dtype=np.int32) - 1)
         for piece in matrix.pieces():  # in place, since the matrix was just made
-            matrix.indices[piece] = numbers.take(matrix.indices[piece])
+            matrix.indices[piece] = numbers[matrix.indices[piece]]
         matrix = replace(matrix, width=int(items.sum()))
     return matrix
 

@@ -171,7 +171,7 @@ class Sieve:
         self.leave_out("no quantity above 0", ~(quantities > 0))
 
     def _times(self, moments: Array) -> None:
-        advice = "Mend it, or say how dates are written with --date-format."
+        advice = "Mend it, or say how dates are written with --date-format." + self.rows.without_times
         self.refuse(moments == UNREADABLE_TIME, "time", "is not a date in the form of the others", advice)
         if clock := self.rows.scalars.get("clock"):
             advice = f"Mend it, or use the dates alone with --clock {NONE}."

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from alsobought.contract import Namespace
 from alsobought.errors import InputError
 from alsobought.options.reading import Reading
 from alsobought.reading.log import Log
@@ -51,13 +49,10 @@ def input_files(source: Any) -> list[Path]:
     return [match for path in local for match in _matches(path)[1]]
 
 
-def open_logs(source: Any, reading: Reading, xp: Namespace = np, *, on_host: bool = False) -> Iterator[Log]:
-    """The logs in a list of files or in a frame. Each is open until the next is asked for."""
+def open_logs(source: Any, reading: Reading, *, on_host: bool = True) -> Iterator[Log]:
     from alsobought.reading import formats
 
-    if isinstance(source, list) and all(isinstance(file, File) for file in source):
-        return formats.open_files(source, reading, xp)
-    return formats.open_frame(source, reading, on_host)
+    return formats.open_logs(source, reading)
 
 
 def _paths(source: Any) -> list[str]:
@@ -81,7 +76,7 @@ def _local(path: str) -> list[File]:
         return [File("standard input", path)]
     root, matches = _matches(path)
     if not matches:
-        raise InputError(f"There is no file {path}. Check the path.")
+        raise InputError(f"There is no file {path}. Check the path, and put one with spaces in quotes.")
     if matches == [root] and not root.is_dir():
         return [File(path, str(root))]
 

@@ -81,7 +81,9 @@ class File:
                 f"{self.name} asks for more memory than there is. If it is not that large, it is damaged: "
                 "export or copy it again."
             ) from error
-        except Exception as error:
+        except BaseException as error:
+            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # Rust's
+                raise
             if isinstance(error, OSError) and error.strerror:
                 raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from error
             cause = " ".join(str(error).split())[:200] or type(error).__name__
@@ -115,8 +117,6 @@ class File:
             archive = zipfile.ZipFile(stream)
             names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
             if format := next((_MEMBERS[name] for name in names if name in _MEMBERS), None):
-                if damaged := archive.testzip():  # a workbook's reader stops short of the checksums
-                    raise zipfile.BadZipFile(f"a wrong checksum for {damaged}")
                 stream.seek(0)
                 return Contents(stream, head, format, plain_path)
             if len(names) != 1:
@@ -147,21 +147,9 @@ def _lookup(signatures: dict[bytes, str], head: bytes) -> str | None:
 
 def _peek(stream: Any, seekable: bool) -> tuple[bytes, Any]:
     """The first bytes of a stream, and a stream that still has them."""
-    head = stream.read(HEAD_BYTES)
     if not seekable:
-        return head, io.BufferedReader(_Rejoined(head, stream))
+        stream = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+        return stream.peek(HEAD_BYTES)[:HEAD_BYTES], stream
+    head = stream.read(HEAD_BYTES)
     stream.seek(0)
     return head, stream
-
-
-class _Rejoined(io.RawIOBase):
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)

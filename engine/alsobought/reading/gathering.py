@@ -1,1 +1,0 @@
-from alsobought.reading.columns.gathering import blaming as blaming

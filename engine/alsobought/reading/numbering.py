@@ -1,1 +1,0 @@
-from alsobought.reading.columns.numbering import IdColumn as IdColumn

@@ -1,1 +1,0 @@
-from alsobought.reading.rows.sieve import Sieve as Sieve
