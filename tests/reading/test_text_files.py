@@ -140,7 +140,7 @@ def test_the_baskets_of_two_files_stay_apart(tmp_path):
 def test_json_lines_may_mix_types_and_leave_keys_out(tmp_path):
     lines = '{"user": 1, "item": 71053, "x": [1]}\n{"item": 5}\n\n{"item": "85123A", "user": 1.0, "x": {}}\n'
     assert pairs(saved(tmp_path, lines, "log.jsonl")) == [(1, "71053"), (1, "85123A")]
-    with pytest.raises(InputError, match=r"log.jsonl, row 5 is not a JSON object"):
+    with pytest.raises(InputError, match=r"log.jsonl, row 5: this is not a JSON object"):
         read(saved(tmp_path, lines + '{"user": 2, "it', "log.jsonl"))
 
 

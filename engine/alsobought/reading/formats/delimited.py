@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from itertools import accumulate, chain, islice
 
 import numpy as np
@@ -12,10 +11,11 @@ import numpy as np
 from alsobought.arrays import texts
 from alsobought.errors import SettingsError
 from alsobought.options.reading import Reading
+from alsobought.reading.formats.blocks import parsed
 from alsobought.reading.formats.headers import SAMPLE_ROWS, find_header
 from alsobought.reading.formats.parsing import BlockParser
-from alsobought.reading.formats.text import last_line_end, whole_lines
-from alsobought.reading.log import Log
+from alsobought.reading.formats.text import last_line_end, whole_lines, whole_rows
+from alsobought.reading.log import Batches, Log
 from alsobought.reading.roles import is_usual_name, simplified
 from alsobought.reading.sources.files import Contents, empty_file
 
@@ -71,10 +71,13 @@ def _open(name: str, blocks: Iterator[bytes], reading: Reading) -> Log:
     if data and all(len(row) == len(columns) + 1 and not row[-1] for row in data):
         columns = [*columns, ""]  # every row but the header ends in a separator
     rest = chain([first[ends[header.skipped] :]], (_one_byte(block, separator) for block in blocks))
-    parser = BlockParser(name, delimiter, len(columns), first_row=header.skipped + 1 + hint)
-    return Log(
-        name, columns, partial(parser.batches, rest), typed=False, first_row=parser.row, titles=header.titles
-    )
+    first_row = header.skipped + 1 + hint
+
+    def batches(wanted: list[int]) -> Batches:
+        parser = BlockParser(delimiter, len(columns), wanted)
+        return parsed(name, first_row, whole_rows(name, rest, parser.last_row_end), parser.parse)
+
+    return Log(name, columns, batches, typed=False, first_row=first_row, titles=header.titles)
 
 
 def _delimiter(separator: str) -> bytes:
@@ -90,7 +93,7 @@ def _one_byte(block: bytes, separator: str) -> bytes:
             return block.replace(separator.encode(), _UNIT)
         pattern = rb'("[^"\r\n]*")|' + re.escape(separator.encode())
         return re.sub(pattern, lambda match: match[1] or _UNIT, block)
-    if separator in ",;" and b'"' in block and _has_spaced_quotes(block, separator):
+    if separator in ",;" and b'"' in block and b" " in block and _has_spaced_quotes(block, separator):
         spaced_cell = rb'(?<![^%s\r\n]) *("(?:[^"]++|"")*+")' % separator.encode()
         return re.sub(spaced_cell, rb"\1", block)
     return block

@@ -1,19 +1,21 @@
 """JSON Lines: one object a line, whose keys are the columns."""
 
 import json
-from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
 from alsobought.arrays import TEXT, texts
 from alsobought.errors import InputError
 from alsobought.options.reading import Reading
+from alsobought.reading.formats.blocks import BadRow, parsed
 from alsobought.reading.formats.frames import spelled
 from alsobought.reading.formats.text import whole_lines
-from alsobought.reading.log import Batches, Log, in_batches
+from alsobought.reading.log import Batches, Log
 from alsobought.reading.sources.files import Contents, empty_file
 
 SAMPLE_BYTES = 1 << 20  # the keys in this much of the file are its columns
@@ -22,60 +24,80 @@ SAMPLE_BYTES = 1 << 20  # the keys in this much of the file are its columns
 def open_json_lines(name: str, contents: Contents, reading: Reading) -> Log:
     blocks = whole_lines(name, contents.stream, reading.encoding)
     first = next(blocks, b"")
-    sample = first[: first.find(b"\n", SAMPLE_BYTES) + 1 or len(first)]
-    kinds: dict[str, set[type]] = {}
-    for record in _records(name, sample, 1):
-        for key, value in record.items():
-            kinds.setdefault(key, set()).update([] if value is None else [type(value)])
-    if not kinds:
+    try:
+        types = _types(first[: first.find(b"\n", SAMPLE_BYTES) + 1 or len(first)])
+    except BadRow as bad:
+        raise bad.at(name, 1) from None
+    if not types:
         raise empty_file(name)
-    columns = list(kinds)
+    columns = list(types)
 
     def batches(wanted: list[int]) -> Batches:
-        schema = pa.schema((columns[at], _arrow_type(kinds[columns[at]])) for at in wanted)
-        options = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
-        line = 1
-        for block in chain([first], blocks):
-            try:
-                yield from in_batches(
-                    pa.json.read_json(pa.BufferReader(block), parse_options=options).columns
-                )
-            except pa.ArrowInvalid:  # Arrow takes one type a key, and JSON may mix 71053 with "85123A"
-                records = list(_records(name, block, line))
-                yield [_column(name, key, [record.get(key) for record in records]) for key in schema.names]
-            line += block.count(b"\n")
+        schema = pa.schema((columns[at], types[columns[at]]) for at in wanted)
+        return parsed(name, 1, chain([first], blocks), partial(_parse, name, schema))
 
     return Log(name, columns, batches)
 
 
-def _arrow_type(kinds: set[type]) -> pa.DataType:
+def _types(sample: bytes) -> dict[str, pa.DataType]:
+    try:
+        inferred = _by_arrow(sample, pa.json.ParseOptions()).schema
+        return {key.name: key.type if key.type in (pa.int64(), pa.float64()) else TEXT for key in inferred}
+    except (pa.ArrowException, UnicodeDecodeError):
+        records = _records(sample)
+        keys = dict.fromkeys(chain.from_iterable(records))
+        return {key: _type_of({type(record.get(key)) for record in records}) for key in keys}
+
+
+def _parse(name: str, schema: pa.Schema, block: bytes) -> tuple[pa.Table, int]:
+    try:
+        table = _by_arrow(block, pa.json.ParseOptions(schema, unexpected_field_behavior="ignore"))
+    except pa.ArrowInvalid:  # Arrow takes one type a key, and JSON may mix 71053 with "85123A"
+        records = _records(block)
+        table = pa.table(
+            {key: _column(name, key, [each.get(key) for each in records]) for key in schema.names}
+        )
+    return table, int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+
+
+def _by_arrow(block: bytes, options: pa.json.ParseOptions) -> pa.Table:
+    whole = pa.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+    return pa.json.read_json(pa.BufferReader(block), whole, options)
+
+
+def _type_of(kinds: set[type]) -> pa.DataType:
+    kinds = kinds - {type(None)}
     return pa.int64() if kinds <= {int} else pa.float64() if kinds <= {int, float} else TEXT
 
 
 def _column(name: str, key: str, values: list[Any]) -> pa.Array:
-    kinds = {type(value) for value in values if value is not None}
+    kinds = set(map(type, values))
     if kinds & {list, dict}:
         raise InputError(
             f"{name}: the column {key!r} holds lists or objects, not one number or text a row. "
             "Choose another, or write one line for each item."
         )
-    column = texts(map(spelled, values))
+    cells = list(map(spelled, values))
+    "".join(filter(None, cells)).encode()  # refuses damaged text, which `texts` would turn into "?"
     try:
-        return column.cast(_arrow_type(kinds))
+        return texts(cells).cast(_type_of(kinds))
     except pa.ArrowInvalid:  # whole numbers beyond 64 bits
-        return column
+        return texts(cells)
 
 
-def _records(name: str, block: bytes, first_line: int) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(block.splitlines(), first_line):
+def _records(block: bytes) -> list[dict[str, Any]]:
+    records = []
+    for row, line in enumerate(block.splitlines()):
         try:
-            record = json.loads(line.decode()) if line.strip() else None
+            record = json.loads(line.decode(errors="surrogateescape")) if line.strip() else None
         except ValueError:
             record = False
         if isinstance(record, dict):
-            yield record
+            records.append(record)
         elif record is not None:
-            raise InputError(
-                f"{name}, row {number:,} is not a JSON object. "
-                "Write one whole object on each line, or export the file again if it was cut short."
+            raise BadRow(
+                row,
+                "this is not a JSON object. Write one whole object on each line, or export the file again if "
+                "it was cut short.",
             )
+    return records

@@ -12,7 +12,7 @@ from alsobought.errors import InputError
 logger = logging.getLogger("alsobought")
 
 USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-BLOCK_BYTES = 1 << 23  # a block is parsed by several cores at once; larger ones fall out of the cache
+BLOCK_BYTES = 1 << 21  # what one thread parses at a time; larger blocks fall out of the cache
 LONGEST_ROW = 1 << 26
 
 
