@@ -29,10 +29,10 @@ class Reference:
     def run(self, job: Job) -> Generator[Block, None, None]:
         rows = chosen_rows(job)
         # Numbering the entries from 1 lets each be traced back through the transpose.
-        left = _to_scipy(job.left, np.arange(1, len(job.left.indices) + 1))[:, rows].T.tocsr()
-        bought = _to_scipy(job.right)
-        weighed = bought if job.right.values is None else _to_scipy(job.right, job.right.values)
-        excluded = None if job.exclusions is None else _to_scipy(job.exclusions)
+        left = _in_int64(job.left, np.arange(1, len(job.left.indices) + 1))[:, rows].T.tocsr()
+        bought = _in_int64(job.right)
+        weighed = bought if job.right.values is None else _in_int64(job.right, job.right.values)
+        excluded = None if job.exclusions is None else _in_int64(job.exclusions)
         updates = _with_values(left) @ np.diff(job.right.starts)
 
         for part, progress in cut_by_cost(updates, lambda _: UPDATES_PER_BLOCK):
@@ -74,9 +74,10 @@ def _best(job: Job, rows: Array, dots: csr_array, support: csr_array, progress: 
     )
 
 
-def _to_scipy(matrix: Sparse, values: Array | None = None) -> csr_array:
+def _in_int64(matrix: Sparse, values: Array | None = None) -> csr_array:
+    """The matrix with these values, or with ones."""
     values = np.ones(len(matrix.indices), np.int64) if values is None else values.astype(np.int64, copy=False)
-    return csr_array((values, matrix.indices, matrix.starts), shape=(matrix.height, matrix.width))
+    return matrix.to_scipy(values)
 
 
 def _with_values(numbered: csr_array, values: Array | None = None) -> csr_array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from alsobought.contract import Block
 from alsobought.counting import Prepared, Progress, Request, counting, prepare
-from alsobought.scale.budget import Budget
+from alsobought.memory.budget import Budget
 from alsobought.table import Table
 from alsobought.table.computed import Computed
 from alsobought.table.provenance import Provenance

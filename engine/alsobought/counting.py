@@ -14,6 +14,8 @@ from alsobought.contract import Array, Block, Job, Namespace
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids, Positions
 from alsobought.machine import allowed_threads
+from alsobought.memory import needs
+from alsobought.memory.budget import Budget
 from alsobought.methods import Runner
 from alsobought.options.declaring import sort_keywords
 from alsobought.options.method import Method
@@ -23,8 +25,6 @@ from alsobought.options.scale import Scale
 from alsobought.options.settings import Settings
 from alsobought.planning import finish, plan, read_for
 from alsobought.purchases import Purchases
-from alsobought.scale import needs
-from alsobought.scale.budget import Budget
 
 Progress = Callable[[float], object]
 
@@ -92,7 +92,7 @@ def prepare(request: Request, spill_to: Path | None = None, elsewhere: int = 0) 
         import_faiss(choice.backend.xp)
     budget.require(0, "to start")
     if method.vectors is None:
-        purchases = read_for(source, settings, choice.backend.xp, reading, budget)
+        purchases = read_for(source, settings, choice.backend.xp, reading, budget, running.threads)
     else:
         from alsobought.vectors.reading import read_vectors
 

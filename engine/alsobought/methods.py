@@ -23,17 +23,25 @@ class Runner:
         self.record: dict[str, Any] = {}  # for the table's metadata; whole once there is a first block
 
     def run(self, choice: Choice, job: Job) -> Generator[Block, None, None]:
-        self.record, dense = {}, None
+        self.record = {}
         with _refusing(choice.backend.xp):
+            dense, exact = None, choice.backend.run(job)
             if self._method.vectors is not None:
-                from alsobought.vectors.exact import Dense, is_dense
-
                 self.record["vectors"] = True
-                dense = Dense(job, self._threads, choice.name == "numba") if is_dense(job) else None
-            if self._method.method == "faiss" and (found := self._search(choice, job, dense)):
-                yield from found
-            else:
-                yield from choice.backend.run(job) if dense is None else dense.exact(dense.rows)
+                dense, exact = self._of_vectors(choice, job)
+            found = self._search(choice, job, dense) if self._method.method == "faiss" else None
+            yield from exact if found is None else found
+
+    def _of_vectors(self, choice: Choice, job: Job) -> "tuple[Dense | None, Iterator[Block]]":
+        """The job as one dense product, unless `--same` has split it, and its exact lists."""
+        from alsobought.vectors.exact import Dense, is_dense
+        from alsobought.vectors.groups import by_group
+
+        compiled = choice.name == "numba"
+        if not is_dense(job):
+            return None, by_group(job, choice.backend, self._threads, compiled)
+        dense = Dense(job, self._threads, compiled)
+        return dense, dense.exact(dense.rows)
 
     def _search(self, choice: Choice, job: Job, dense: "Dense | None") -> Iterator[Block] | None:
         from alsobought.approximate.searching import Search

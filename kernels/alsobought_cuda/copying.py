@@ -8,9 +8,8 @@ import numpy as np
 from alsobought.contract import Array, Block
 from alsobought_cuda.device import Device
 
-MOST_COPIERS = (
-    8  # one thread fills fresh host memory far slower than the bus delivers; about this many keep up
-)
+# One thread fills fresh host memory far slower than the bus delivers. About this many keep up.
+MOST_COPIERS = 8
 
 
 def on_host(

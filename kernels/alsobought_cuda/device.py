@@ -112,5 +112,6 @@ def refusing(cupy: Namespace) -> Iterator[None]:
     # The errors of the driver and the runtime are RuntimeErrors, and so is a library that cannot be found.
     except (RuntimeError, ImportError, OSError, cupy.cuda.compiler.CompileException) as error:
         raise UnavailableError(
-            f"CUDA failed ({error}). It needs an NVIDIA GPU, a driver for CUDA 13 and: pip install '.[gpu]'"
+            f"CUDA failed ({error}). It needs an NVIDIA GPU, a driver for CUDA 13, and the libraries that "
+            "come with: pip install '.[gpu]'"
         ) from error

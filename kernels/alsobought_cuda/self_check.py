@@ -6,7 +6,6 @@ import numpy as np
 
 from alsobought.contract import Array, Block, Job, Namespace, Sparse, Windows, to_host
 from alsobought.errors import UnavailableError
-from alsobought_cpu.reference import Reference
 from alsobought_cuda.copying import on_host
 from alsobought_cuda.device import Device
 from alsobought_cuda.lists import Lists
@@ -18,6 +17,8 @@ CUSTOMERS, ROWS, COLUMNS = 100, 12, 800
 
 def check(device: Device, tuning: Tuning, job: Job) -> None:
     """Once for each variant: at the sizes in use, at sizes that force tiles and trims, and uncut."""
+    from alsobought_cpu.reference import Reference  # SciPy is slow to import, and there may be no GPU
+
     variant = Variant.of(job)
     if variant in device.checked or not (job.left.width and job.right.width):
         return

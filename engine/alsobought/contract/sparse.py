@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
 Namespace: TypeAlias = Any  # the module that made it
@@ -54,6 +57,21 @@ class Sparse:
         move = to_host if xp is np else xp.asarray
         values = None if self.values is None else move(self.values)
         return Sparse(move(self.starts), move(self.indices), values, self.width, xp)
+
+    def to_scipy(self, values: Array | None = None) -> "csr_array":
+        """A matrix on the host as SciPy's, which shares its arrays. `values` take the place of its own."""
+        from scipy.sparse import csr_array
+
+        if values is None:
+            values = np.ones(len(self.indices), np.int32) if self.values is None else self.values
+        # With 64-bit starts, SciPy would copy the indices to match.
+        starts = self.starts.astype(np.int32) if len(values) < 2**31 else self.starts
+        return csr_array((values, self.indices, starts), shape=(self.height, self.width))
+
+    @classmethod
+    def from_scipy(cls, matrix: "csr_array") -> "Sparse":
+        indices = matrix.indices.astype(np.int32, copy=False)
+        return cls(matrix.indptr.astype(np.int64), indices, matrix.data, matrix.shape[1])
 
     @classmethod
     def identity(cls, size: int, xp: Namespace = np) -> "Sparse":

@@ -110,8 +110,7 @@ def _sums_by_item(matrix: Sparse, kinds: Array, series: Array) -> Array:
     # SciPy adds a whole row of terms at each visit. Going item by item keeps that item's sums in the cache.
     from scipy.sparse import csr_array
 
-    starts = matrix.starts.astype(np.int32) if len(kinds) < 2**31 else matrix.starts
-    by_item = csr_array((kinds, matrix.indices, starts), shape=(matrix.height, matrix.width)).tocsc()
+    by_item = matrix.to_scipy(kinds).tocsc()
     cuts = by_item.indptr.searchsorted(np.arange(0, len(kinds), ENTRIES_PER_PRODUCT))
     sums = np.zeros((matrix.width, terms), np.int64)
     for first, end in pairwise(np.unique([*cuts, matrix.width])):

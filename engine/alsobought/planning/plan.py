@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from alsobought.contract import Job, Namespace, Sparse, Windows
+from alsobought.memory.budget import Budget
 from alsobought.options.measures import MEASURES
 from alsobought.options.settings import Settings, microseconds
 from alsobought.planning.decay import decayed
@@ -15,15 +16,19 @@ from alsobought.planning.pairing import Pairing, Scoring, Side
 from alsobought.planning.weighting import weighted, weighted_ones
 from alsobought.purchases import Purchases, Times
 from alsobought.reading import read
-from alsobought.scale.budget import Budget
 
 
 def read_for(
-    source: Any, settings: Settings, xp: Namespace, options: dict[str, Any], budget: Budget | None = None
+    source: Any,
+    settings: Settings,
+    xp: Namespace,
+    options: dict[str, Any],
+    budget: Budget | None = None,
+    threads: int | None = None,
 ) -> Purchases:
     """Read what these settings need of a source. `options` are the fields of `Reading`."""
     if settings.text is None:
-        return read(source, keep_times=settings.needs_times, xp=xp, budget=budget, **options)
+        return read(source, keep_times=settings.needs_times, threads=threads, xp=xp, budget=budget, **options)
     from alsobought.planning.words import read_words
 
     return read_words(source, settings.text, options)

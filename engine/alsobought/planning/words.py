@@ -19,10 +19,11 @@ from alsobought.planning.entries import spread
 from alsobought.purchases import Purchases
 from alsobought.reading import input_files, read
 from alsobought.reading.catalogues import add_catalogue, add_unsold
+from alsobought.reading.formats import open_logs
 from alsobought.reading.log import Log
 from alsobought.reading.matrices import is_matrix
 from alsobought.reading.roles import find_column, guess
-from alsobought.reading.sources import find_files, is_path, open_logs
+from alsobought.reading.sources import find_files, is_path
 from alsobought.summary import Summary
 
 BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}]+"  # whatever is not a letter, an accent or a digit
@@ -42,7 +43,7 @@ def read_words(source: Any, column: str, options: dict[str, Any]) -> Purchases:
     for file in files:
         if not (file.system or Path(file.path).is_file()):
             raise InputError(f"--text reads its input twice, but {file.name} is a stream. Save it to a file.")
-    header = next(open_logs(files or source, reading, on_host=True))
+    header = next(open_logs(files or source, reading))
     column = header.columns[find_column(header, column, "--text")]
     if not (
         reading.user or reading.basket or guess(header.columns, "user") or guess(header.columns, "basket")
