@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import alsobought
-from alsobought.vectors import exact
+from alsobought.vectors import exact, groups
 from tests.vectors.shapes import clumps, cosines, frame, lists
 
 
@@ -77,6 +77,24 @@ def test_filters_act_as_they_do_on_purchases(install, options):
     table = alsobought.build(vectors=vectors, backend=install, **options)
     assert lists(table) == lists(alsobought.build(csr_array(vectors.T), backend="scipy", **options))
     assert table.to_arrow()["support"].null_count == len(table) > 0
+
+
+@pytest.mark.parametrize("large", [1, 20])
+@pytest.mark.parametrize(
+    "options",
+    [{"k": 500}, {"only_items": range(0, 120, 7), "candidates": range(0, 120, 2)}, {"different": "colour"}],
+    ids=["uncut", "some", "different"],
+)
+def test_large_groups_get_the_lists_that_the_sparse_kernels_give(install, monkeypatch, large, options):
+    monkeypatch.setattr(groups, "LARGE_GROUP", large)
+    random, runs = np.random.default_rng(0), []
+    monkeypatch.setattr(groups, "Dense", lambda job, *rest: runs.append(job) or exact.Dense(job, *rest))
+    vectors, brands = random.integers(-1, 3, (120, 4)), ["a"] * 70 + ["b"] * 40 + ["c"] * 8 + [None] * 2
+    catalogue = {"item": random.permutation(120), "brand": brands, "colour": list("xyz") * 40}
+    options = {"k": 6, "same": "brand", "catalogue": catalogue} | options
+    table = alsobought.build(vectors=vectors, backend=install, **options)
+    assert lists(table) == lists(alsobought.build(csr_array(vectors.T), backend="scipy", **options))
+    assert [job.right.width for job in runs[:2]] == [70, 40]
 
 
 def test_ties_go_to_the_smaller_id_in_any_order_of_rows(install):

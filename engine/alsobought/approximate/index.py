@@ -12,6 +12,7 @@ from alsobought.contract import Array, Namespace
 from alsobought.errors import import_extra
 
 GPU_LIMIT = 2048  # of neighbours and of probes. The CPU keeps to it too, so that both tune alike.
+BY_QUERY = 3  # the `parallel_mode` in which `search_preassigned` shares the queries among threads
 POINTS_PER_CELL = 39  # the fewest that FAISS will train on without a complaint
 
 log = logging.getLogger("alsobought")
@@ -45,14 +46,18 @@ class Index:
 
     def search(self, queries: Array, effort: Effort) -> Array:
         """int64[queries, candidates]: positions among the points, or -1 where there are too few."""
-        found, order = np.empty((len(queries), effort.candidates), np.int64), np.s_[:]
         with self._keeping_to_threads():
             if self.kind != "Flat":
                 self._index.nprobe = effort.probes
-                if not self.on_gpu:  # queries of one cell, in a row, find its neighbourhood in the cache
-                    order = self._index.quantizer.assign(queries, 1).ravel().argsort()
-            found[order] = self._index.search(queries[order], effort.candidates)[1]
-        return found
+            if self.kind == "Flat" or self.on_gpu:
+                return self._index.search(queries, effort.candidates)[1]
+            # Queries of one cell, in a row, find its neighbourhood in the cache.
+            nearness, cells = self._index.quantizer.search(queries, effort.probes)
+            found, order = np.empty((len(queries), effort.candidates), np.int64), cells[:, 0].argsort()
+            self._index.parallel_mode = BY_QUERY
+            ordered = queries[order], effort.candidates, cells[order], nearness[order]
+            found[order] = self._index.search_preassigned(*ordered)[1]
+            return found
 
     @contextmanager
     def _keeping_to_threads(self) -> Iterator[None]:

@@ -12,6 +12,7 @@ from alsobought.approximate.recall import assured, recalls
 from alsobought.approximate.spaces import OutOfReach, Space
 from alsobought.contract import Array, Block, Namespace
 from alsobought.table.rows import joined, part_of
+from alsobought.vectors.rescoring import in_row_order
 
 SAMPLE = 1000  # rows in each: the standard error of a recall near 0.9 is then about 0.005
 SAMPLE_SEED = 7  # not the one that orders the points: recall is higher on those that the index trains on
@@ -85,7 +86,7 @@ class Search:
             if waiting is not None:
                 last = block.rows[-1] if done < len(searched) else rows[-1]
                 due, waiting = _split(waiting, int(waiting.rows.searchsorted(last, "right")))
-                block = _in_row_order(joined([block, due]))
+                block = in_row_order(joined([block, due]))
             yield block._replace(progress=done / len(searched))
 
     def _scaled_to_all(self, sample: Array, seconds: float) -> float:
@@ -122,8 +123,3 @@ class Search:
 def _split(block: Block, lists: int) -> tuple[Block, Block]:
     entries = int(block.lengths[:lists].sum())
     return part_of(block, np.s_[:lists], np.s_[:entries]), part_of(block, np.s_[lists:], np.s_[entries:])
-
-
-def _in_row_order(block: Block) -> Block:
-    lists, entries = block.rows.argsort(), block.rows.repeat(block.lengths).argsort(kind="stable")
-    return part_of(block, lists, entries)

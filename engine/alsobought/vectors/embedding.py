@@ -12,15 +12,18 @@ from scipy.sparse import csr_array
 from alsobought.arrays import to_arrow
 from alsobought.contract import Array, Sparse
 from alsobought.errors import SettingsError
+from alsobought.machine import allowed_threads
 from alsobought.options.declaring import sort_keywords
 from alsobought.options.method import Embedding
 from alsobought.options.reading import Reading
 from alsobought.output import Output
 from alsobought.planning.fixed_point import to_fixed_point
 from alsobought.reading import read
+from alsobought.vectors.threads import in_parts
 
 SPARE_DIMENSIONS = 16  # carried along, so that the last of the wanted ones converge
 POWER_STEPS = 4
+STRIP = 48  # columns in a thread's product, at most: wider ones take more memory for each customer
 NOISE = 1e-3  # of the largest singular value, or of an item's length of 1: what is below is no direction
 
 
@@ -67,11 +70,18 @@ def _projected(matrix: csr_array, embedding: Embedding) -> Array:
     width = min(embedding.dimensions + SPARE_DIMENSIONS, *matrix.shape)
     basis = np.random.default_rng(embedding.seed).standard_normal((matrix.shape[1], width), np.float32)
     for _ in range(POWER_STEPS):
-        basis = qr(matrix.T @ (matrix @ basis), mode="economic", check_finite=False)[0]
-    tastes = matrix @ basis
-    projected = matrix.T @ tastes
-    squares, turns = np.linalg.eigh(basis.T.astype(np.float64) @ projected)  # of `tastes.T @ tastes`
+        basis = qr(_cosines_times(matrix, basis), mode="economic", check_finite=False)[0]
+    projected = _cosines_times(matrix, basis)
+    squares, turns = np.linalg.eigh(basis.T.astype(np.float64) @ projected)
     leading = np.flatnonzero(squares > NOISE**2 * squares[-1])[::-1][: embedding.dimensions]
     vectors[:, : len(leading)] = projected @ (turns[:, leading] / np.sqrt(squares[leading]))
     vectors[np.linalg.norm(vectors, axis=1) < NOISE] = 0
     return vectors
+
+
+def _cosines_times(matrix: csr_array, basis: Array) -> Array:
+    """Each column is summed alone, so the threads change no bit."""
+    strips = in_parts(
+        lambda part: matrix.T @ (matrix @ basis[:, part]), basis.shape[1], STRIP, allowed_threads()
+    )
+    return np.hstack(list(strips))

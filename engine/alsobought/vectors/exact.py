@@ -34,7 +34,7 @@ DEVICE_TILE = Tile(4096, 8192)  # hides the launches, and fits a small card even
 
 
 def is_dense(job: Job) -> bool:
-    """False for vectors that `--same` has split by group, which is work for the sparse back ends."""
+    """False for vectors that `--same` has split by group."""
     return len(job.right.indices) == job.right.height * job.right.width
 
 

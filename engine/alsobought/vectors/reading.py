@@ -16,14 +16,14 @@ from alsobought.options.declaring import flag
 from alsobought.options.reading import NONE, WITHHELD, Reading
 from alsobought.purchases import Purchases
 from alsobought.reading.catalogues import add_catalogue
-from alsobought.reading.columns.gathering import blaming
 from alsobought.reading.columns.numbering import IdColumn
+from alsobought.reading.formats import open_logs
 from alsobought.reading.formats.frames import is_frame
 from alsobought.reading.id_lists import key_column
-from alsobought.reading.log import Log
+from alsobought.reading.log import Log, blaming
 from alsobought.reading.matrices import SMALLEST_NORMAL
 from alsobought.reading.roles import find_column, guess
-from alsobought.reading.sources import find_files, input_files, is_path, open_logs
+from alsobought.reading.sources import find_files, input_files, is_path
 from alsobought.summary import Summary, counted
 
 OPTIONS = ("item", "label", "catalogue")  # those of `Reading` that have a meaning here
@@ -63,7 +63,7 @@ def read_vectors(source: Any, reading: Reading) -> Purchases:
         with files[0].open("npy") as contents, files[0].faults():
             found = _from_array(np.lib.format.read_array(contents.stream), files[0].name, reading)
     elif files or is_frame(source):
-        found = _from_logs(open_logs(files or source, Reading(), on_host=True), reading)
+        found = _from_logs(open_logs(files or source, Reading()), reading)
     else:
         found = _from_array(source, "The array", reading)
 
