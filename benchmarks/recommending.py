@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from alsobought import Recommender
+from alsobought.contract import Sparse
 from alsobought.machine import allowed_threads
 from alsobought.recommending.runner import to_scipy
 from alsobought.recommending.serving.voting import SHARE_BITS
@@ -33,8 +34,8 @@ def compare(name: str, matrix: csr_matrix, threads: int, sample: int) -> None:
     singles = [timed(partial(recommender.for_customer, int(each), N)) for each in customers[:2000]]
 
     source, peer = recommender._lister.also_bought, ItemItemRecommender(num_threads=threads)
-    peer.similarity = csr_matrix(to_scipy(source.lists), dtype=np.float64)
-    peer.similarity.data /= 2**SHARE_BITS * source.terms[0].take(peer.similarity.indices)
+    peer.similarity = csr_matrix(to_scipy(Sparse(*source.lists, source.items)), dtype=np.float64)
+    peer.similarity.data /= 2**SHARE_BITS * source.divisors.take(peer.similarity.indices)
     peer.scorer = NearestNeighboursScorer(peer.similarity)
     histories = matrix[customers].astype(np.float64)
     ask = partial(peer.recommend, customers.astype(np.int32), histories, N)

@@ -1,12 +1,13 @@
-"""The loops that follow a job: who voted for an item, and what still fits in a list. All are in integers."""
+"""Recommending's loops around a job: one customer's row of it, who voted for an item, what fits in a list."""
 
 import threading
 from typing import NamedTuple
 
 import numpy as np
 
-from alsobought.contract import Array
-from alsobought_cpu.compiling import kernel, step
+from alsobought.contract import SMALLEST_SCORE, Array
+from alsobought.contract.forms import Ratio
+from alsobought_cpu.compiling import kernel, score, step
 from alsobought_cpu.lanes import LINE, prefetch
 
 FETCH_AHEAD = 2  # purchases between asking for a list and reading it
@@ -53,12 +54,19 @@ class Picks(NamedTuple):
         columns = (np.zeros((rows, room), dtype) for dtype in (np.int32, np.float32, np.int8, np.int32))
         return cls(np.zeros(rows, np.int64), *columns)
 
+    @property
+    def room(self) -> int:
+        return int(self.items.shape[1])
+
+    def part(self, rows: slice) -> "Picks":
+        return Picks(*(column[rows] for column in self))
+
     def filled(self) -> Array:
         """bool[rows, room]"""
-        return np.arange(self.items.shape[1]) < self.lengths[:, None]
+        return np.arange(self.room) < self.lengths[:, None]
 
     def as_offer(self) -> Offer:
-        starts = np.arange(len(self.lengths)) * self.items.shape[1]
+        starts = np.arange(len(self.lengths)) * self.room
         return Offer(starts, starts + self.lengths, *(column.ravel() for column in self[1:]))
 
 
@@ -71,52 +79,66 @@ class Votes(NamedTuple):
     voters: Array  # int32
 
     @classmethod
-    def none(cls, size: int) -> "Votes":
-        return cls(
-            np.zeros(size, np.int64), np.zeros(size, np.int64), np.full(size, -1), np.zeros(size, np.int32)
-        )
+    def none(cls, *shape: int) -> "Votes":
+        totals, strongest = np.zeros((2, *shape), np.int64)
+        return cls(totals, strongest, np.full(shape, -1), np.zeros(shape, np.int32))
 
 
 class _Scratch(threading.local):
-    """A cell for each item, which every kernel leaves at 0. One customer then costs only what they touch."""
+    """Arrays with a cell for each item, so that one customer costs only what they touch."""
 
-    size = 0
+    size = -1
 
     def for_items(self, size: int) -> "_Scratch":
         if size > self.size:
-            self.sums, self.marks, self.counts = (
-                np.zeros(size, kind) for kind in (np.int64, np.int32, np.int32)
-            )
+            self.sums, self.keys = np.zeros((2, size + 1), np.int64)
+            self.marks, self.counts, self.found = np.zeros((3, size + 1), np.int32)
             self.size = size
         return self
 
 
-scratch = _Scratch()
+scratch = _Scratch()  # every kernel leaves `sums`, `marks` and `counts` at 0
 
 
 @kernel
-def sum_votes(
-    voters: Rows, customer: int, lists: Rows, only_new: bool, sums: Array, items: Array, totals: Array
+def score_votes(
+    voters: Rows,
+    customer: int,
+    lists: Rows,
+    only_new: bool,
+    whole: float,
+    divisors: Array,
+    candidates: Array,
+    sums: Array,
+    keys: Array,
 ) -> int:
-    """One row of the job's product: the items that get votes, their totals, and how many they are."""
-    count = 0
+    """One row of the job of voting, to the bit. `keys` gets an `order_keys` for each item; returns how many.
+
+    A back end would first lay the whole table out, which takes thousands of times as long.
+    """
+    voted = 0
     for entry in range(voters.starts[customer], voters.starts[customer + 1]):
+        _fetch_list(lists, voters, entry + FETCH_AHEAD)
         bought, weight = voters.indices[entry], np.int64(voters.values[entry])
         for at in range(lists.starts[bought], lists.starts[bought + 1]):
             item = np.uint32(lists.indices[np.uintp(at)])
-            items[count] = item
-            count += sums[item] == 0
+            keys[np.uintp(voted)] = item
+            voted += sums[item] == 0
             sums[item] += weight * lists.values[np.uintp(at)]
     if only_new:
         for item in voters.indices[voters.starts[customer] : voters.starts[customer + 1]]:
             sums[item] = 0
-    for nth in range(count):
-        totals[nth], sums[items[nth]] = sums[items[nth]], 0
+    count = 0
+    for item in keys[:voted]:
+        exact, sums[item] = score(Ratio(0.0), float(sums[item]), (whole, 0.0), divisors[item], 0.0), 0
+        keys[np.uintp(count)] = -np.int64(np.float32(exact).view(np.int32)) << 32 | item
+        count += (exact >= SMALLEST_SCORE) & candidates[item]
     return count
 
 
 @step
-def _fetch_list(lists: Rows, item: int) -> None:
+def _fetch_list(lists: Rows, voters: Rows, entry: int) -> None:
+    item = voters.indices[min(entry, len(voters.indices) - 1)]
     for at in range(lists.starts[item], lists.starts[item + 1], LINE):
         prefetch(lists.indices, at)
         prefetch(lists.values, at)
@@ -140,7 +162,7 @@ def trace_votes(
         for place in range(start, stop):
             places[offer.items[place]] = place - start + 1
         for entry in range(voters.starts[customer], voters.starts[customer + 1]):
-            _fetch_list(lists, voters.indices[min(entry + FETCH_AHEAD, len(voters.indices) - 1)])
+            _fetch_list(lists, voters, entry + FETCH_AHEAD)
             span = slice(lists.starts[voters.indices[entry]], lists.starts[voters.indices[entry] + 1])
             listed, shares, count = lists.indices[span], lists.values[span], 0
             for at in range(len(listed)):  # few of them are on offer, and a branch could not tell which
@@ -160,7 +182,6 @@ def trace_votes(
 def extend(
     picks: Picks,
     rows: Array,
-    limit: int,
     offer: Offer,
     barred: Spans,
     groups: Array,
@@ -168,7 +189,7 @@ def extend(
     marks: Array,
     counts: Array,
 ) -> None:
-    """Fill each list up to `limit` with offered items that are not in it, barred, or of a full group."""
+    """Fill each list with offered items that are not in it, barred, or of a full group."""
     for nth, row in enumerate(rows):
         length, out = picks.lengths[row], barred.items[barred.starts[nth] : barred.stops[nth]]
         for item in out:
@@ -178,7 +199,7 @@ def extend(
             counts[groups[item]] += 1
         for at in range(offer.starts[nth], offer.stops[nth]):
             item = offer.items[at]
-            if length >= limit:
+            if length == picks.items.shape[1]:
                 break
             if not marks[item] and counts[groups[item]] < most:
                 picks.items[row, length], picks.scores[row, length] = item, offer.scores[at]

@@ -175,5 +175,5 @@ def test_the_summary_names_the_cutoff_and_says_when_there_are_no_times(log, capl
     assert "at or after the cutoff" in caplog.text
     alsobought.Recommender(log)
     assert "no times" not in caplog.text
-    alsobought.Recommender(alsobought.read(log))
+    alsobought.Recommender(log, time="none")
     assert "no times" in caplog.text

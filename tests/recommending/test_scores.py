@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import alsobought
-from alsobought import Recommender
+from alsobought import AlsoboughtError, Recommender
 from alsobought.recommending.serving import listing, voting
 from tests.recommending.shops import Textbook, lists_of, log_of, shop
 
@@ -81,9 +82,47 @@ def test_equal_scores_go_to_the_smaller_id():
     assert [row.item for row in Recommender(log).for_cart(["X"], 2)] == ["9", "a"]
 
 
-def test_purchases_and_a_matrix_give_what_their_log_gives(log):
-    timed = log.drop_columns("basket")
-    assert alsobought.recommend(alsobought.read(timed, keep_times=True)).equals(alsobought.recommend(timed))
+def test_a_pickled_recommender_gives_the_same_lists_in_another_process(log, ranked):
+    recommenders = Recommender(log, recipe=ranked["restock"]), Recommender(alsobought.build(log))
+    ask = "[first.for_customer(7), first.for_all(), second.for_cart([1, 2])]"
+    script = "import pickle, sys; first, second = pickle.load(sys.stdin.buffer); "
+    script += f"pickle.dump({ask}, sys.stdout.buffer)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=pickle.dumps(recommenders), capture_output=True, check=True
+    )
+    first, second = recommenders
+    assert pickle.loads(done.stdout) == [first.for_customer(7), first.for_all(), second.for_cart([1, 2])]
+
+
+@pytest.mark.parametrize(
+    ("reading", "goal"),
+    [
+        ({"keep_times": True}, "discover"),
+        ({"keep_times": True, "basket": "none"}, "restock"),
+        ({"time": "none", "basket": "none"}, "restock"),
+    ],
+)
+def test_purchases_give_what_their_log_gives(log, reading, goal):
+    columns = {role: name for role, name in reading.items() if role != "keep_times"}
+    expected = alsobought.recommend(log, goal=goal, **columns)
+    assert alsobought.recommend(alsobought.read(log, **reading), goal=goal).equals(expected)
+
+
+def test_purchases_that_lack_a_column_which_would_change_the_lists_are_refused(log, ranked):
+    with pytest.raises(AlsoboughtError, match=r"without their log's times.*time=.none"):
+        Recommender(alsobought.read(log))
+    timed = alsobought.read(log, keep_times=True)
+    for call, options in [
+        (Recommender, {"goal": "restock"}),
+        (Recommender, {"recipe": ranked["discover"]}),
+        (alsobought.evaluate, {}),
+        (alsobought.tune, {}),
+    ]:
+        with pytest.raises(AlsoboughtError, match=r"without their log's orders.*basket=.none"):
+            call(timed, **options)
+
+
+def test_a_matrix_gives_what_its_log_gives(log):
     pairs = log.select(["user", "item"])
     matrix = csr_array((np.ones(len(log)), (log["user"].to_numpy(), log["item"].to_numpy())))
     from_matrix = lists_of(alsobought.recommend(matrix))

@@ -11,7 +11,7 @@ from alsobought.options.recommending import Filters, Lists, Tuned, require_one_l
 from alsobought.options.running import Running
 
 if TYPE_CHECKING:
-    from alsobought.recommending.serving.recommender import Recommendation
+    from alsobought.recommending.serving.naming import Recommendation
 
 
 @with_options(Lists, Tuned, Filters, Reading, Running)
@@ -22,7 +22,7 @@ def recommend(
         typer.Option("-o", "--output", metavar="FILE", help="Where to write: .parquet, .csv or .jsonl."),
     ] = None,
     customer: Annotated[
-        str | None, typer.Option("--for", metavar="ID", help="One customer, not all.")
+        str | None, typer.Option("--for", "--customer", metavar="ID", help="One customer, not all.")
     ] = None,
     cart: Annotated[
         str | None, typer.Option(metavar="A,B", help="The items in a cart, not a customer.")

@@ -11,7 +11,7 @@ from alsobought.arrays import firsts
 from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError, SettingsError
 from alsobought.planning.decay import DAY, refuse_stray_date
-from alsobought.planning.entries import history_lengths, owners, reweighed, spread
+from alsobought.planning.entries import owners, reweighed, spread
 from alsobought.planning.powers import exp2
 from alsobought.purchases import Purchases
 from alsobought.reading.ledger import Lines
@@ -32,9 +32,10 @@ class History:
     moments: Array | None  # int64[baskets]
 
     @classmethod
-    def of(cls, lines: Lines) -> "History":
+    def of(cls, lines: Lines, orders_matter: bool = True) -> "History":
         """A basket is an order; failing that, what a customer bought at one moment, or ever."""
         purchases = lines.purchases
+        _require_all_columns(purchases, orders_matter)
         _require_plain_purchases(purchases)
         if lines.moments is None and lines.orders is None:
             matrix = replace(purchases.matrix, values=None)
@@ -129,15 +130,23 @@ def keys_of(matrix: Sparse) -> Array:
     return pair_keys(owners(matrix), matrix.indices)
 
 
-def active(matrix: Sparse) -> Array:
-    return history_lengths(matrix) > 0
-
-
 def log_summary(purchases: Purchases) -> None:
     for line in purchases.summary.lines():
         log.info("%s", line)
     if purchases.times is None:
         log.info("There are no times, so a recent purchase counts no more than an old one.")
+
+
+def _require_all_columns(purchases: Purchases, orders_matter: bool) -> None:
+    """What `read` returns must give the lists that its log would."""
+    lacking = [role for role in purchases.unkept if role == "time" or orders_matter]
+    if lacking:
+        columns = " and ".join({"time": "times", "basket": "orders"}[role] for role in lacking)
+        without = ", ".join(f'{role}="none"' for role in lacking)
+        raise SettingsError(
+            f"These purchases were read without their log's {columns}, which recommending uses. "
+            f"Give the log itself; or, to do without them, alsobought.read(log, {without})."
+        )
 
 
 def _require_plain_purchases(purchases: Purchases) -> None:

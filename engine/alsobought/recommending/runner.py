@@ -1,8 +1,7 @@
 """Running jobs that were planned on the host, on whichever back end was chosen."""
 
-import logging
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,17 +12,28 @@ from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
 from alsobought.table.rows import joined
 
-log = logging.getLogger("alsobought")
-
 
 class Runner:
+    """A pickled one chooses its back end anew, when it is first given a job."""
+
     def __init__(self, running: Running) -> None:
-        self._running, self._choice = running, backends.choose(running)
-        self.threads = running.threads or allowed_threads()
-        log.info("Back end: %s", self._choice)
+        self._running, self._announced = running, False
+        self._choice = backends.choose(running)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_running": self._running, "_announced": False}
+
+    @cached_property
+    def _choice(self) -> backends.Choice:
+        return backends.choose(self._running)
+
+    @cached_property
+    def threads(self) -> int:
+        return self._running.threads or allowed_threads()
 
     def blocks(self, job: Job) -> Iterator[Block]:
-        started = backends.run(self._choice, self._running, partial(backends.moved, job), announce=False)
+        announce, self._announced = not self._announced, True
+        started = backends.run(self._choice, self._running, partial(backends.moved, job), announce)
         with started as (self._choice, blocks):
             yield from blocks
 

@@ -6,15 +6,14 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from alsobought.arrays import firsts
-from alsobought.contract import Array, Job, Sparse
-from alsobought.contract.forms import Ratio
+from alsobought.contract import Array, Sparse
 from alsobought.planning.decay import DAY
 from alsobought.planning.entries import history_lengths, spread
 from alsobought.recommending.history import History
 from alsobought.recommending.runner import Runner, from_scipy, to_scipy
 from alsobought.recommending.serving.shelf import Shelf
-from alsobought.recommending.serving.sources import voting_for_itself
-from alsobought.recommending.serving.voting import SHARE_BITS, Reason, Voters, offer_of
+from alsobought.recommending.serving.sources import own_items
+from alsobought.recommending.serving.voting import SHARE_BITS, Reason, offer_of, voting_job
 from alsobought_cpu.votes import Picks
 
 RECENT_DAYS = 30  # in which the bestsellers are counted
@@ -25,25 +24,28 @@ class Baselines:
     def __init__(
         self, history: History, cutoff: int | None, candidates: Array | None, n: int, runner: Runner
     ) -> None:
-        self._history, self._runner, bought = history, runner, history.bought
+        self._history, self._n, self._runner, bought = history, n, runner, history.bought
         days_left = RECENT_DAYS - (0 if cutoff is None else (cutoff - history.newest) / DAY)
         self.shelf = Shelf(np.bincount(bought.indices, history.ages <= days_left, bought.width), candidates)
-        self.room = min(n, self.shelf.longest)
+
+    def for_customers(self, customers: Array) -> dict[str, Picks]:
+        return {
+            "bestsellers": self.bestsellers(customers),
+            "buy-again": self._buy_again(customers),
+            "bestsellers-new": self.bestsellers(customers, self._history.bought),
+            "item-to-item-new": self.item_to_item_new(customers),
+        }
 
     def bestsellers(self, customers: Array, owned: Sparse | None = None) -> Picks:
         """The items with most buyers in the last 30 days, or ever where there are no times."""
-        picks = Picks.empty(len(customers), self.room)
-        self.shelf.add_popular(picks, customers, self.room, owned)
+        picks = self.shelf.empty_lists(len(customers), self._n)
+        self.shelf.add_popular(picks, customers, owned)
         return picks
 
-    def bestsellers_new(self, customers: Array) -> Picks:
-        return self.bestsellers(customers, self._history.bought)
-
-    def buy_again(self, customers: Array) -> Picks:
+    def _buy_again(self, customers: Array) -> Picks:
         """The customer's own items, by the number of baskets that held them."""
-        picks, voters = Picks.empty(len(customers), self.room), Voters.of(self._history.habits(None))
-        source = voting_for_itself(voters, np.ones(self._history.bought.width), self._runner)
-        self.shelf.add_voted(picks, customers, source)
+        picks, habits = self.shelf.empty_lists(len(customers), self._n), self._history.habits(None)
+        self.shelf.add_voted(picks, customers, own_items(habits, np.ones(habits.width), self._runner))
         return picks
 
     def item_to_item_new(self, customers: Array) -> Picks:
@@ -52,7 +54,7 @@ class Baselines:
         The uncut matrix may fit no memory, so the sum is taken the other way round: first each customer's
         overlap with every other, and then those others' purchases.
         """
-        bought, picks = self._history.bought, Picks.empty(len(customers), self.room)
+        bought, picks = self._history.bought, self.shelf.empty_lists(len(customers), self._n)
         norms, purchases = np.sqrt(bought.column_counts.clip(1)), to_scipy(bought)
         buyers, asking = purchases.T.tocsr(), purchases[customers]
         weights = 1.0 / norms.take(asking.indices)
@@ -60,19 +62,18 @@ class Baselines:
         asking.data = np.rint(weights * spread(scales, asking.indptr, np)).astype(np.int32)
         batches = (purchases[customers] @ bought.column_counts).cumsum() // OVERLAPS_AT_ONCE
         for part in starmap(slice, pairwise([*np.flatnonzero(firsts(batches)), len(customers)])):
-            job = Job(
-                left=from_scipy((asking[part] @ buyers).T.tocsr()),
-                right=bought,
-                form=Ratio(),
-                row_terms=np.stack([scales[part], 0 * scales[part]], axis=1),
-                column_terms=np.stack([norms, 0 * norms]),
-                k=self.room,
+            job = voting_job(
+                from_scipy((asking[part] @ buyers).T.tocsr()),
+                bought,
+                scales[part],
+                norms,
+                k=picks.room,
                 candidates=self.shelf.candidates,
                 exclusions=replace(from_scipy(asking[part]), values=None),
             )
             for block in self._runner.blocks(job):
                 offer = offer_of(block.lengths, block.neighbours, block.scores, Reason.ALSO_BOUGHT)
-                self.shelf.add(picks, block.rows.astype(np.int64) + part.start, self.room, offer)
+                self.shelf.add(picks, block.rows.astype(np.int64) + part.start, offer)
         return picks
 
 

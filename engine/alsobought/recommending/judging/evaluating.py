@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from alsobought.building import build
 from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError
 from alsobought.options.declaring import require_count, sort_keywords
@@ -15,6 +14,7 @@ from alsobought.options.recommending import DISCOVER, GOALS, RESTOCK, Lists, Tes
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
 from alsobought.output import Output
+from alsobought.planning import finish, plan, read_for
 from alsobought.planning.entries import history_lengths
 from alsobought.planning.filters import named_items
 from alsobought.recommending.history import log_summary
@@ -27,8 +27,8 @@ from alsobought.recommending.runner import Runner, from_scipy, to_scipy
 from alsobought.recommending.serving.listing import Lister
 from alsobought.recommending.serving.shelf import Shelf
 from alsobought.recommending.serving.sources import Sources
-from alsobought.recommending.serving.voting import Reason, offer_of, order_keys
-from alsobought.table import Table
+from alsobought.recommending.serving.voting import Reason, offer_of
+from alsobought.table.rows import joined
 from alsobought_cpu.votes import Picks
 
 OURS, PRODUCT_PAGE = "alsobought", "product-page"
@@ -57,51 +57,33 @@ def evaluate(
     most = MOST_SAMPLED if sample is None else require_count("sample", sample)
     target = None if output is None else Output(output, [".json"])
 
-    test = trial(source, of_reading, testing)
-    past, purchases = test.past, test.past.purchases
+    test = trial(source, of_reading, testing, runner.threads)
+    purchases, candidates = test.past.purchases, settings.candidates
+    log_summary(purchases)
     if target is not None:
-        target.keep_apart_from([*purchases.files, *files_among(tuned.recipe, settings.candidates)])
-    allowed = (
-        None if settings.candidates is None else named_items(purchases, settings.candidates, "--candidates")
-    )
-    baselines, comparisons, caveats = (
-        Baselines(past, test.cutoff, allowed, n, runner),
-        {},
-        _leaks(recipe, test),
-    )
+        target.keep_apart_from([*purchases.files, *files_among(tuned.recipe, candidates)])
+    allowed = None if candidates is None else named_items(purchases, candidates, "--candidates")
+    judge, caveats = Judge(test, allowed, n, seed, runner), _leaks(recipe, test)
+    comparisons: dict[str, Comparison] = {}
 
     if len(everyone := test.customers()):
-        affordable = max(int(BASELINE_UPDATES / item_to_item_work(past.bought, everyone)), FEWEST_SAMPLED)
+        affordable = max(
+            int(BASELINE_UPDATES / item_to_item_work(test.past.bought, everyone)), FEWEST_SAMPLED
+        )
         customers = sampled(everyone, min(most, affordable) if sample is None else most, seed)
+        goals = GOALS if lists.goal is None else [lists.goal]
+        recipes = {goal: recipe if recipe.goal == goal else Recipe(goal=goal) for goal in goals}
+        comparisons |= judge.customers(customers, recipes)
         if len(customers) < len(everyone):
             caveats.append(
                 f"{len(customers):,} of {len(everyone):,} customers were drawn; --sample draws more."
             )
-        rivals = {
-            "bestsellers": baselines.bestsellers(customers),
-            "buy-again": baselines.buy_again(customers),
-            "bestsellers-new": baselines.bestsellers_new(customers),
-            "item-to-item-new": baselines.item_to_item_new(customers),
-        }
-        for goal in GOALS:
-            picks = {name: each for name, each in rivals.items() if goal == RESTOCK or name.endswith("-new")}
-            if lists.goal in (None, goal):
-                sources = Sources(past, recipe if recipe.goal == goal else Recipe(goal=goal), runner)
-                picks = {
-                    OURS: Lister.of(sources, Shelf(sources.popularity, allowed)).all_picks(customers, n)
-                } | picks
-            wanted = Wanted(test.bought, past.bought if goal == DISCOVER else None)
-            comparisons[goal] = _compared(goal, test, wanted, customers, picks, n, seed)
         if not test.has_repeats():
             caveats.append("No test purchase is a repeat, so restocking cannot do well here.")
     else:
         caveats.append("No customer bought both before and after, so customers' lists were not tested.")
-
     if len(baskets := sampled(np.flatnonzero(history_lengths(test.baskets) > 1), most, seed)):
-        table = build(purchases, **shares[3], **shares[4])
-        comparisons[PRODUCT_PAGE] = _product_page(table, test, baskets, baselines, n, seed)
-    else:
-        log_summary(purchases)  # which `build` does otherwise
+        comparisons[PRODUCT_PAGE] = judge.product_page(baskets, settings)
     if not comparisons:
         raise InputError(
             "There is nothing to test: no customer bought both before and after, and no later basket has two "
@@ -113,59 +95,87 @@ def evaluate(
     return evaluation
 
 
-def _product_page(
-    table: Table, test: Trial, baskets: Array, baselines: Baselines, n: int, seed: int
-) -> Comparison:
-    """An item that was first sold later has no list, and counts as a miss."""
-    contents, known = from_scipy(to_scipy(test.baskets)[baskets]), test.past.bought.width
-    shown = contents.indices[np.random.default_rng(seed).integers(contents.starts[:-1], contents.starts[1:])]
-    cases, listed = np.arange(len(baskets)), shown < known
-    lists = table.to_scipy()[shown[listed]]
-    order = np.lexsort((order_keys(lists.data, lists.indices), lists.tocoo().row))
-    offer = offer_of(
-        np.diff(lists.indptr), lists.indices[order].astype(np.int32), lists.data[order], Reason.ALSO_BOUGHT
-    )
-    ours = Picks.empty(len(baskets), baselines.room)
-    baselines.shelf.add(ours, cases[listed], baselines.room, offer)
+class Judge:
+    """Compares our lists of `n` items with the baselines', on one trial."""
 
-    pages = Sparse(np.arange(len(baskets) + 1), shown, None, contents.width)
-    on_known_pages = replace(pages, starts=np.append(0, listed.cumsum()), indices=shown[listed])
-    picks = {OURS: ours, "bestsellers": baselines.bestsellers(cases, on_known_pages)}
-    return _compared(PRODUCT_PAGE, test, Wanted(contents, pages), cases, picks, n, seed)
+    def __init__(self, test: Trial, allowed: Array | None, n: int, seed: int, runner: Runner) -> None:
+        self._test, self._allowed, self._n, self._seed, self._runner = test, allowed, n, seed, runner
+        self._baselines = Baselines(test.past, test.cutoff, allowed, n, runner)
 
+    def customers(self, customers: Array, recipes: dict[str, Recipe]) -> dict[str, Comparison]:
+        """For each goal. Where it has no recipe, only the baselines are compared."""
+        past, comparisons = self._test.past, {}
+        sources, rivals = Sources(past, self._runner), self._baselines.for_customers(customers)
+        for goal in GOALS:
+            picks = {name: each for name, each in rivals.items() if goal == RESTOCK or name.endswith("-new")}
+            if recipe := recipes.get(goal):
+                lister = Lister.of(sources, recipe, Shelf(sources.popularity(recipe), self._allowed))
+                picks = {OURS: lister.all_picks(customers, self._n)} | picks
+            comparisons[goal] = self._compared(goal, self._test.wanted(goal), customers, picks)
+        return comparisons
 
-def _compared(
-    name: str, test: Trial, wanted: Wanted, cases: Array, picks: dict[str, Picks], n: int, seed: int
-) -> Comparison:
-    hits = {method: wanted.hits(cases, each) for method, each in picks.items()}
-    scores = {method: wanted.scores(cases, each, n) for method, each in hits.items()}
-    best = max((method for method in picks if method != OURS), key=lambda method: hits[method].sum())
-    gaps = [scores[OURS]["precision"] - scores[best]["precision"]] if OURS in picks else []
-    means = iter(intervals([each[metric] for each in scores.values() for metric in METRICS] + gaps, seed))
+    def product_page(self, baskets: Array, settings: Settings) -> Comparison:
+        """An item that was first sold later has no list, and counts as a miss."""
+        past, contents = self._test.past, from_scipy(to_scipy(self._test.baskets)[baskets])
+        places = np.random.default_rng(self._seed).integers(contents.starts[:-1], contents.starts[1:])
+        cases, shown = np.arange(len(baskets)), contents.indices[places]
 
-    buyers = test.past.bought.column_counts
-    top = np.argsort(-buyers, kind="stable")[: max(round(TOP_ITEMS * np.count_nonzero(buyers)), 1)]
-    methods = {}
-    for method, each in picks.items():
-        exposure = np.bincount(each.items[each.filled()], minlength=len(buyers))
-        methods[method] = Result(
-            hits=int(hits[method].sum()),
-            coverage=float((exposure > 0).mean()),
-            top_share=float(exposure[top].sum() / max(exposure.sum(), 1)),
-            **{metric: next(means) for metric in METRICS},
+        job = plan(read_for(past.purchases, settings, np, {}), settings)
+        table, lengths = (
+            finish(joined(self._runner.blocks(job)), settings),
+            np.zeros(contents.width, np.int32),
         )
-    difference = next(means, None)
-    return Comparison(TITLES[name], len(cases), methods, best, difference, _verdict(best, difference))
+        lengths[table.rows] = table.lengths
+        lists = offer_of(lengths, table.neighbours, table.scores, Reason.ALSO_BOUGHT)
+        ours = self._baselines.shelf.empty_lists(len(cases), self._n)
+        self._baselines.shelf.add(
+            ours, cases, lists._replace(starts=lists.starts[shown], stops=lists.stops[shown])
+        )
+
+        pages, known = (
+            Sparse(np.arange(len(cases) + 1), shown, None, contents.width),
+            shown < past.bought.width,
+        )
+        known_pages = replace(pages, starts=np.append(0, known.cumsum()), indices=shown[known])
+        picks = {OURS: ours, "bestsellers": self._baselines.bestsellers(cases, known_pages)}
+        return self._compared(PRODUCT_PAGE, Wanted(contents, pages), cases, picks)
+
+    def _compared(self, name: str, wanted: Wanted, cases: Array, picks: dict[str, Picks]) -> Comparison:
+        hits = {method: wanted.hits(cases, each) for method, each in picks.items()}
+        scores = {method: wanted.scores(cases, each, self._n) for method, each in hits.items()}
+        best = max((method for method in picks if method != OURS), key=lambda method: hits[method].sum())
+        gaps = [scores[OURS]["precision"] - scores[best]["precision"]] if OURS in picks else []
+        figures = [each[metric] for each in scores.values() for metric in METRICS]
+        means = iter(intervals(figures + gaps, self._seed))
+
+        buyers = self._test.past.bought.column_counts
+        top = np.argsort(-buyers, kind="stable")[: max(round(TOP_ITEMS * np.count_nonzero(buyers)), 1)]
+        methods = {}
+        for method, each in picks.items():
+            exposure = np.bincount(each.items[each.filled()], minlength=len(buyers))
+            methods[method] = Result(
+                hits=int(hits[method].sum()),
+                coverage=float((exposure > 0).mean()),
+                top_share=float(exposure[top].sum() / max(exposure.sum(), 1)),
+                **{metric: next(means) for metric in METRICS},
+            )
+        difference = next(means, None)
+        return Comparison(
+            TITLES[name], len(cases), methods, best, difference, _verdict(name, best, difference)
+        )
 
 
-def _verdict(best: str, difference: Interval | None) -> str:
+def _verdict(name: str, best: str, difference: Interval | None) -> str:
     if difference is None:
         return f"The best baseline is {best}."
     gap = f"{difference.value:+.4f} in precision (95%: {difference.low:+.4f} to {difference.high:+.4f})"
     if difference.low > 0:
         return f"alsobought beats the best baseline, {best}: {gap}."
     if difference.high < 0:
-        return f"The baseline {best} wins. alsobought is behind it: {gap}."
+        way_out = (
+            "another --measure" if name == PRODUCT_PAGE else f"a recipe from `alsobought tune --goal {name}`"
+        )
+        return f"The baseline {best} wins. alsobought is behind it: {gap}. Try {way_out}."
     lead = "is ahead of" if difference.value < 0 else "does about as well as"
     return f"The baseline {best} {lead} alsobought, and the difference may be chance: {gap}."
 

@@ -11,7 +11,7 @@ from alsobought.recommending.history import keys_of
 from alsobought_cpu.votes import Picks
 
 METRICS = ("precision", "hit_rate", "recall", "ndcg")
-RESAMPLES = 1000
+RESAMPLES, AT_ONCE = 1000, 25
 
 
 class Interval(NamedTuple):
@@ -32,10 +32,8 @@ class Wanted:
 
     def hits(self, cases: Array, picks: Picks) -> Array:
         """bool[cases, room]"""
-        return (
-            _among(pair_keys(np.broadcast_to(cases[:, None], picks.items.shape), picks.items), self._keys)
-            & picks.filled()
-        )
+        keys = pair_keys(np.broadcast_to(cases[:, None], picks.items.shape), picks.items)
+        return _among(keys, self._keys) & picks.filled()
 
     def scores(self, cases: Array, hits: Array, n: int) -> dict[str, Array]:
         """Each of the METRICS for each case. A case with nothing to find scores 0."""
@@ -50,8 +48,11 @@ def intervals(values: list[Array], seed: int) -> list[Interval]:
     """Of several figures for the same cases, by resampling the cases."""
     figures, random = np.stack(values), np.random.default_rng(seed)
     cases = figures.shape[1]
-    draws = (np.bincount(random.integers(cases, size=cases), minlength=cases) for _ in range(RESAMPLES))
-    low, high = np.quantile([figures @ (counts / cases) for counts in draws], [0.025, 0.975], axis=0)
+    means = []
+    for _ in range(RESAMPLES // AT_ONCE):
+        draws = [np.bincount(random.integers(cases, size=cases), minlength=cases) for _ in range(AT_ONCE)]
+        means.append(np.array(draws, np.float64) @ figures.T / cases)
+    low, high = np.quantile(np.concatenate(means), [0.025, 0.975], axis=0)
     return [Interval(*map(float, each)) for each in zip(figures.mean(axis=1), low, high, strict=True)]
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.reading import Reading
-from alsobought.options.recommending import Testing
+from alsobought.options.recommending import DISCOVER, Testing
 from alsobought.planning.entries import history_lengths, owners, spread
 from alsobought.reading.ledger import Ledger
 from alsobought.reading.pairs import distinct, pair_keys, to_sparse
-from alsobought.recommending.history import History, active
+from alsobought.recommending.history import History
 from alsobought.recommending.judging.metrics import Wanted
 
 HOLDOUT = 0.2  # of each customer's items, where there are no times
@@ -31,16 +31,19 @@ class Trial(NamedTuple):
 
     def customers(self) -> Array:
         """Those who bought both before and after."""
-        return np.flatnonzero(active(self.past.bought) & active(self.bought))
+        return np.flatnonzero((history_lengths(self.past.bought) > 0) & (history_lengths(self.bought) > 0))
+
+    def wanted(self, goal: str) -> Wanted:
+        return Wanted(self.bought, self.past.bought if goal == DISCOVER else None)
 
     def has_repeats(self) -> bool:
         """Whether anybody bought an item both before and after. In a hold-out, nobody does."""
-        return bool(Wanted(self.bought, self.past.bought).sizes.sum() < len(self.bought.indices))
+        return bool(self.wanted(DISCOVER).sizes.sum() < len(self.bought.indices))
 
 
-def trial(source: Any, reading: dict[str, Any], testing: Testing) -> Trial:
+def trial(source: Any, reading: dict[str, Any], testing: Testing, threads: int | None = None) -> Trial:
     """The past and the future that the options ask for; by default, the latest period or else a hold-out."""
-    ledger, cutoff = Ledger(source, reading, testing.split), _checked_cutoff(reading, testing)
+    cutoff, ledger = _checked_cutoff(reading, testing), Ledger(source, reading, testing.split, threads)
     if testing.split is not None:
         past, future = (History.of(ledger.lines(part=part)) for part in ("train", "test"))
         return _aligned(past, future, f"Tested on the rows that {testing.split!r} marks as test")
@@ -56,9 +59,9 @@ def trial(source: Any, reading: dict[str, Any], testing: Testing) -> Trial:
     return aligned._replace(cutoff=moment_of(cutoff))
 
 
-def training(source: Any, reading: dict[str, Any], testing: Testing) -> History:
+def training(source: Any, reading: dict[str, Any], testing: Testing, threads: int) -> History:
     """The past of `trial`, without a look at its future; by default, everything."""
-    ledger, cutoff = Ledger(source, reading, testing.split), _checked_cutoff(reading, testing)
+    cutoff, ledger = _checked_cutoff(reading, testing), Ledger(source, reading, testing.split, threads)
     if cutoff is not None:
         return _side(ledger, "until", cutoff)
     past = History.of(ledger.lines(part=None if testing.split is None else "train"))
@@ -89,11 +92,9 @@ def held_out(history: History, share: float, seed: int) -> Trial:
 
 
 def sampled(cases: Array, most: int, seed: int) -> Array:
-    return (
-        cases
-        if len(cases) <= most
-        else np.sort(np.random.default_rng(seed).choice(cases, most, replace=False))
-    )
+    if len(cases) <= most:
+        return cases
+    return np.sort(np.random.default_rng(seed).choice(cases, most, replace=False))
 
 
 def moment_of(text: str) -> int:
@@ -155,9 +156,8 @@ def _checked_cutoff(reading: dict[str, Any], testing: Testing) -> str | None:
     except SettingsError as error:
         raise SettingsError(str(error).replace("--since", "--cutoff")) from None
     given = Reading(**reading)
-    if (given.since and moment <= moment_of(given.since)) or (
-        given.until and moment >= moment_of(given.until)
-    ):
+    too_early = given.since and moment <= moment_of(given.since)
+    if too_early or (given.until and moment >= moment_of(given.until)):
         raise InputError(f"--cutoff {testing.cutoff} must lie between --since and --until.")
     return testing.cutoff
 

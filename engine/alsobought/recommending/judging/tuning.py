@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alsobought.contract import Array, Sparse
+from alsobought.contract import Array
 from alsobought.errors import InputError
 from alsobought.options.declaring import sort_keywords
 from alsobought.options.reading import Reading
@@ -18,13 +18,13 @@ from alsobought.output import Output
 from alsobought.recommending.history import log_summary
 from alsobought.recommending.judging.metrics import Wanted
 from alsobought.recommending.judging.regression import Examples, fit
-from alsobought.recommending.judging.splitting import Trial, folds, sampled, spelled, training
+from alsobought.recommending.judging.splitting import folds, sampled, spelled, training
 from alsobought.recommending.recipe import Recipe
 from alsobought.recommending.runner import Runner
 from alsobought.recommending.serving.listing import Lister
 from alsobought.recommending.serving.ranking import Ranker
 from alsobought.recommending.serving.shelf import Shelf
-from alsobought.recommending.serving.sources import Sources, pair_scores
+from alsobought.recommending.serving.sources import Sources
 
 # The values that each setting may step through.
 LADDERS: dict[str, dict[str, tuple[float | None, ...]]] = {
@@ -61,14 +61,19 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
     of_reading, *shares = sort_keywords(options, Reading, Lists, Testing, Running)
     lists, testing, runner = Lists(**shares[0]), Testing(**shares[1]), Runner(Running(**shares[2]))
     target = None if output is None else Output(output, [".json"])
-    history = training(source, of_reading, testing)
+    history = training(source, of_reading, testing, runner.threads)
     log_summary(history.purchases)
     if target is not None:
         target.keep_apart_from(history.purchases.files)
 
     default, trials = Recipe(goal=lists.goal or DISCOVER), folds(history, testing.seed)
+    most = MOST_CUSTOMERS // len(trials)
     parts = [
-        Fold.of(each, sampled(each.customers(), MOST_CUSTOMERS // len(trials), testing.seed), default.goal)
+        Fold(
+            Sources(each.past, runner),
+            sampled(each.customers(), most, testing.seed),
+            each.wanted(default.goal),
+        )
         for each in trials
     ]
     if (customers := sum(len(each.customers) for each in parts)) < FEWEST_CUSTOMERS:
@@ -81,12 +86,9 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
             "Restocking is tuned on customers who buy an item again later, and none does in the validation "
             "folds. Give a log with times (--time COLUMN), or use the default recipe."
         )
-    validation = Validation(parts, lists.n, runner)
-    ladders = LADDERS[default.goal]
-    plain = validation.climb(
-        default,
-        {name: ladders[name] for name in ladders if history.moments is not None or name not in NEED_TIMES},
-    )
+    validation, untimed = Validation(parts, lists.n), NEED_TIMES if history.moments is None else ()
+    ladders = {name: each for name, each in LADDERS[default.goal].items() if name not in untimed}
+    plain = validation.climb(default, ladders)
     ranker, gains = validation.learn_ranker(plain)
     gain = gains.sum() / max(len(gains), 1)
     log.info("Ranker: NDCG %+.4f, for customers that it did not learn from", gain)
@@ -108,26 +110,36 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
 
 
 class Fold(NamedTuple):
-    trial: Trial
+    sources: Sources  # of its past
     customers: Array
     wanted: Wanted
 
-    @classmethod
-    def of(cls, trial: Trial, customers: Array, goal: str) -> "Fold":
-        return cls(trial, customers, Wanted(trial.bought, trial.past.bought if goal == DISCOVER else None))
+    def ndcg(self, recipe: Recipe, n: int) -> Array:
+        popularity = self.sources.popularity(recipe)
+        lister = Lister.of(self.sources, recipe, Shelf(popularity, popularity > 0))
+        hits = self.wanted.hits(self.customers, lister.all_picks(self.customers, n))
+        return self.wanted.scores(self.customers, hits, n)["ndcg"]
+
+    def examples(self, ranker: Ranker, names: list[str]) -> Iterator[tuple[Array, Examples]]:
+        """As in NDCG, a purchase counts for less where the customer made many."""
+        for rows, shortlists, signals in ranker.in_pieces(self.customers):
+            customers = self.customers[rows]
+            bought = self.wanted.hits(customers, shortlists) / np.sqrt(
+                self.wanted.sizes[customers, None].clip(1)
+            )
+            stacked = np.stack([signals.values[name] for name in names], axis=2, dtype=np.float32)
+            yield customers, Examples(stacked, shortlists.filled(), bought)
 
 
 class Validation:
-    def __init__(self, folds: list[Fold], n: int, runner: Runner) -> None:
-        self._folds, self._n, self._runner = folds, n, runner
+    def __init__(self, folds: list[Fold], n: int) -> None:
+        self._folds, self._n = folds, n
         self._measured: dict[str, Array] = {}
-        self._tables: tuple[object, list[Sparse]] = None, []  # the latest pair scores, and what made them
 
     def ndcg(self, recipe: Recipe) -> Array:
         """For each customer of each fold."""
         if (key := recipe.to_json()) not in self._measured:
-            parts = map(self._ndcg_in, self._folds, self._sources(recipe))
-            self._measured[key] = np.concatenate(list(parts))
+            self._measured[key] = np.concatenate([fold.ndcg(recipe, self._n) for fold in self._folds])
         return self._measured[key]
 
     def climb(self, recipe: Recipe, ladders: dict[str, tuple[float | None, ...]]) -> Recipe:
@@ -147,55 +159,21 @@ class Validation:
 
     def learn_ranker(self, recipe: Recipe) -> tuple[dict[str, float], Array]:
         """The weights; and what half of the customers gain in NDCG by weights from the other half."""
-        sources = self._sources(recipe)
-        rankers = [Ranker(each) for each in sources]
+        rankers = [Ranker(fold.sources, recipe) for fold in self._folds]
         names = [name for name in rankers[0].names if all(name in each.names for each in rankers)]
         pieces = [
             piece
             for fold, ranker in zip(self._folds, rankers, strict=True)
-            for piece in _examples(fold, ranker, names)
+            for piece in fold.examples(ranker, names)
         ]
 
         def learnt(examples: list[Examples]) -> dict[str, float]:
             return dict(zip(names, map(_rounded, fit(examples)), strict=True))
 
-        first_try = replace(
-            recipe, ranker=learnt([each.where(customers % 2 == 0) for customers, each in pieces])
-        )
-        checks = map(self._ndcg_in, self._folds, [each.with_ranker(first_try) for each in sources])
+        first_try = learnt([each.where(customers % 2 == 0) for customers, each in pieces])
         held_back = np.concatenate([fold.customers for fold in self._folds]) % 2 == 1
-        gains = (np.concatenate(list(checks)) - self.ndcg(recipe))[held_back]
-        return learnt([each for _, each in pieces]), gains
-
-    def _sources(self, recipe: Recipe) -> list[Sources]:
-        pasts = [fold.trial.past for fold in self._folds]
-        key = recipe.k, recipe.customer_damping, recipe.item_damping, recipe.half_life_days
-        if key != self._tables[0]:
-            self._tables = (
-                key,
-                [
-                    pair_scores(past.faded(recipe.half_life_days), past, recipe, self._runner)
-                    for past in pasts
-                ],
-            )
-        return [
-            Sources(past, recipe, self._runner, table)
-            for past, table in zip(pasts, self._tables[1], strict=True)
-        ]
-
-    def _ndcg_in(self, fold: Fold, sources: Sources) -> Array:
-        lister = Lister.of(sources, Shelf(sources.popularity, sources.popularity > 0))
-        hits = fold.wanted.hits(fold.customers, lister.all_picks(fold.customers, self._n))
-        return fold.wanted.scores(fold.customers, hits, self._n)["ndcg"]
-
-
-def _examples(fold: Fold, ranker: Ranker, names: list[str]) -> Iterator[tuple[Array, Examples]]:
-    """As in NDCG, a purchase counts for less where the customer made many."""
-    for rows, shortlists, signals in ranker.in_pieces(fold.customers):
-        customers = fold.customers[rows]
-        bought = fold.wanted.hits(customers, shortlists) / np.sqrt(fold.wanted.sizes[customers, None].clip(1))
-        stacked = np.stack([signals.values[name] for name in names], axis=2, dtype=np.float32)
-        yield customers, Examples(stacked, shortlists.filled(), bought)
+        gains = self.ndcg(replace(recipe, ranker=first_try)) - self.ndcg(recipe)
+        return learnt([each for _, each in pieces]), gains[held_back]
 
 
 def _is_clear(gains: Array) -> bool:

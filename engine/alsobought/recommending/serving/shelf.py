@@ -7,13 +7,13 @@ import numpy as np
 from alsobought.arrays import firsts
 from alsobought.contract import Array, Sparse
 from alsobought.recommending.serving.voting import Reason, Source
-from alsobought_cpu.votes import Offer, Picks, Rows, Spans, extend, scratch
+from alsobought_cpu.votes import Offer, Picks, Rows, Spans, Votes, extend, scratch
 
 DEEPER = 8  # how much further to look where full groups kept a list short
 
 
 class Shelf:
-    """The items on offer. A list has at most `most` of each of the `groups`."""
+    """The items on offer. A list has at most `most` of each of the `groups`: int32, below the item count."""
 
     def __init__(
         self,
@@ -24,54 +24,48 @@ class Shelf:
     ) -> None:
         items = len(popularity)
         self.candidates = np.ones(items, bool) if candidates is None else candidates
-        self._groups = (
-            np.zeros(items, np.int32) if groups is None else np.unique(groups, return_inverse=True)[1]
-        )
-        self._groups, self._most = self._groups.astype(np.int32), min(most or items, items)
-        self.longest = int(
-            np.bincount(self._groups[self.candidates]).clip(max=self._most).sum()
-        )  # of any list
+        self._groups = np.zeros(items, np.int32) if groups is None else groups
+        self._most = min(most or items, items)
+        self.longest_list = int(np.bincount(self._groups[self.candidates]).clip(max=self._most).sum())
 
         order = np.argsort(-popularity, kind="stable").astype(np.int32)
         order = order[self.candidates[order]]
         reasons = np.where(popularity[order] > 0, Reason.POPULAR, Reason.IN_CATALOGUE).astype(np.int8)
-        self._popular = (
-            order,
-            popularity[order].astype(np.float32),
-            reasons,
-            np.full(len(order), -1, np.int32),
-        )
+        no_cause = np.full(len(order), -1, np.int32)
+        self._popular = order, popularity[order].astype(np.float32), reasons, no_cause
 
-    def add(self, picks: Picks, rows: Array, limit: int, offer: Offer, barred: Spans | None = None) -> None:
+    def empty_lists(self, rows: int, n: int) -> Picks:
+        return Picks.empty(rows, min(n, self.longest_list))
+
+    def add(self, picks: Picks, rows: Array, offer: Offer, barred: Spans | None = None) -> None:
         cells = scratch.for_items(len(self._groups))
         barred = barred or Spans(offer.starts, offer.starts, offer.items)
-        extend(picks, rows, limit, offer, barred, self._groups, self._most, cells.marks, cells.counts)
+        extend(picks, rows, offer, barred, self._groups, self._most, cells.marks, cells.counts)
 
     def add_voted(self, picks: Picks, customers: Array, source: Source) -> None:
         """Fill the lists as far as the source can, each item with the purchase that gave it most."""
-        depth = limit = picks.items.shape[1]
-        rows = np.flatnonzero(picks.lengths < limit)
+        depth, rows = picks.room, np.flatnonzero(picks.lengths < picks.room)
         while len(rows):
             has_more = np.zeros(len(rows), bool)
             for part, offer in source.offers(customers[rows], depth, self.candidates):
-                because = source.purchases_behind(source.votes(customers[rows[part]], offer))
-                self.add(picks, rows[part], limit, offer._replace(because=because))
+                votes = source.trace(customers[rows[part]], offer, Votes.none(len(offer.items)))
+                self.add(picks, rows[part], offer._replace(because=source.purchases_at(votes.entries)))
                 has_more[part] = offer.stops - offer.starts == depth
-            rows, depth = rows[has_more & (picks.lengths[rows] < limit)], depth * DEEPER
+            rows, depth = rows[has_more & (picks.lengths[rows] < picks.room)], depth * DEEPER
 
-    def add_popular(self, picks: Picks, customers: Array, limit: int, owned: Rows | Sparse | None) -> None:
+    def add_popular(self, picks: Picks, customers: Array, owned: Rows | Sparse | None) -> None:
         """Fill the lists with the most popular items that the customer does not own."""
-        if not len(rows := np.flatnonzero(picks.lengths < limit)):
+        if not len(rows := np.flatnonzero(picks.lengths < picks.room)):
             return
         popular, barred, longest_history = self._popular, None, 0
         if owned is not None:
             barred = Spans(owned.starts[customers[rows]], owned.starts[customers[rows] + 1], owned.indices)
             longest_history = int((barred.stops - barred.starts).max())
-        if len(rows) > 1 and self._most < limit:  # or each customer would walk through all of the full groups
+        if len(rows) > 1 and self._most < picks.room:  # or each would walk through all of the full groups
             reachable = self._places_in_groups < self._most + longest_history
             popular = tuple(column[reachable] for column in popular)
         offer = Offer(np.zeros(len(rows), np.int64), np.full(len(rows), len(popular[0])), *popular)
-        self.add(picks, rows, limit, offer, barred)
+        self.add(picks, rows, offer, barred)
 
     @cached_property
     def _places_in_groups(self) -> Array:

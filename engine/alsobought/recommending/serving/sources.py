@@ -1,8 +1,8 @@
 """The lists through which purchases vote, made from a history as a recipe says."""
 
-from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,133 +10,149 @@ from alsobought.contract import Array, Job, Sparse
 from alsobought.errors import InputError
 from alsobought.options.settings import Settings
 from alsobought.planning import plan
-from alsobought.planning.entries import history_lengths, largest_weights, owners, reweighed, spread
+from alsobought.planning.entries import history_lengths, owners, reweighed, spread
 from alsobought.planning.pairing import Pairing, Side
 from alsobought.planning.powers import of_counts, power
 from alsobought.planning.words import as_words
 from alsobought.recommending.history import History
 from alsobought.recommending.recipe import Recipe
 from alsobought.recommending.runner import Runner
-from alsobought.recommending.serving.voting import SHARE_BITS, Reason, Source, Voters
+from alsobought.recommending.serving.voting import SHARE_BITS, Reason, Source, Voters, heaviest
+from alsobought_cpu.votes import Rows
 
 NAMESAKES = 20  # neighbours by name; further ones share little more than a colour
-LEAST_FACTOR = 2.0**-70  # stands in for the factor of an item that nobody bought or lists
+KEPT = 2  # results of each step: `tune` goes back and forth between a recipe and a change to it
+
+
+class Pairs(NamedTuple):
+    """The settings that pair scores depend on."""
+
+    k: int
+    min_support: int
+    customer_damping: float
+    item_damping: float
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Pairs":
+        return cls(*(getattr(recipe, name) for name in cls._fields))
+
+
+class Shares(NamedTuple):
+    """How each item shares out its one vote."""
+
+    lists: Rows  # items x items, in integers from 1
+    received: Array  # float64[items]: the shares of each, summed over the table
+
+    @classmethod
+    def of(cls, scores: Sparse, sharpness: float) -> "Shares":
+        best = heaviest(scores)
+
+        def sharpened(weights: Array, piece: slice) -> Array:
+            relative = weights / best[piece]
+            return relative * relative if sharpness == 2 else power(relative, sharpness)
+
+        shares: Array = reweighed(scores, sharpened).values
+        shares /= spread(np.bincount(owners(scores), shares, scores.height), scores.starts, np)
+        received = np.bincount(scores.indices, shares, scores.width) * 1.0
+        shares *= 2.0**SHARE_BITS
+        integers = np.ceil(shares, out=shares).astype(np.int32).clip(1)
+        return cls(Rows(scores.starts, scores.indices, integers), received)
+
+    def factors(self, hub_damping: float) -> Array:
+        """These hold back the items that are in many lists."""
+        return power(self.received.clip(2.0**-SHARE_BITS), -hub_damping)
 
 
 class Sources:
-    """Each source is made when it is first asked for."""
+    """A source that the history cannot give is None. A step is done again only if its own settings change."""
 
-    def __init__(
-        self, history: History, recipe: Recipe, runner: Runner, scores: Sparse | None = None
-    ) -> None:
-        """`scores` are `pair_scores` for this recipe, if they are at hand."""
-        self.history, self.recipe, self.runner, self._scores = history, recipe, runner, scores
+    def __init__(self, history: History, runner: Runner) -> None:
+        self.history, self._runner = history, runner
+        faded = lru_cache(KEPT)(history.faded)
+        scores = lru_cache(KEPT)(lambda half_life, pairs: _scores(faded(half_life), pairs, history, runner))
+        self._shares = lru_cache(KEPT)(lambda sharpness, *key: Shares.of(scores(*key), sharpness))
+        self._voters = lru_cache(KEPT)(lambda half_life: Voters.of(faded(half_life)))
+        self._basket_shares = lru_cache(1)(partial(_basket_shares, history, runner))
+        self._name_shares = lru_cache(1)(partial(_name_shares, history, runner))
+        self._popularity = cache(history.popularity)
 
-    def with_ranker(self, recipe: Recipe) -> "Sources":
-        """For a recipe that differs only in its ranker, which leaves every source as it is."""
-        sources = copy(self)
-        sources.recipe = recipe
-        return sources
+    def popularity(self, recipe: Recipe) -> Array:
+        return self._popularity(recipe.trend_half_life_days)
 
-    @cached_property
-    def popularity(self) -> Array:
-        return self.history.popularity(self.recipe.trend_half_life_days)
+    def also_bought(self, recipe: Recipe) -> Source:
+        shares = self._shares(recipe.sharpness, recipe.half_life_days, Pairs.of(recipe))
+        return self._source(Reason.ALSO_BOUGHT, shares, recipe)
 
-    @cached_property
-    def also_bought(self) -> Source:
-        scores = self._scores or pair_scores(self._faded, self.history, self.recipe, self.runner)
-        return voting(Reason.ALSO_BOUGHT, scores, self._voters, self._trend, self.recipe, self.runner)
+    def ever_bought(self, recipe: Recipe) -> Source | None:
+        return (
+            None if self.history.moments is None else self.also_bought(replace(recipe, half_life_days=None))
+        )
 
-    @cached_property
-    def bought_before(self) -> Source:
-        voters = Voters.of(self.history.habits(self.recipe.habit_half_life_days))
-        return voting_for_itself(voters, power(self.popularity, self.recipe.habit_trend_power), self.runner)
-
-    @cached_property
-    def ever_bought(self) -> Source | None:
-        """As `also_bought`, but nothing fades."""
-        if self.history.moments is None:
-            return None
-        scores = pair_scores(self.history.bought, self.history, self.recipe, self.runner)
-        voters = Voters.of(self.history.bought)
-        return voting(Reason.ALSO_BOUGHT, scores, voters, self._trend, self.recipe, self.runner)
-
-    @cached_property
-    def same_basket(self) -> Source | None:
+    def same_basket(self, recipe: Recipe) -> Source | None:
         if not self.history.has_repeat_visits:
             return None
-        baskets = self.history.faded_baskets(self.recipe.half_life_days)
-        scores = pair_scores(baskets, self.history, self.recipe, self.runner)
-        return voting(Reason.SAME_BASKET, scores, self._voters, self._trend, self.recipe, self.runner)
+        shares = self._basket_shares(recipe.sharpness, recipe.half_life_days, Pairs.of(recipe))
+        return self._source(Reason.SAME_BASKET, shares, recipe)
 
-    @cached_property
-    def similar_name(self) -> Source | None:
-        purchases = self.history.purchases
-        if purchases.labels is None:
-            return None
-        try:
-            words = as_words(purchases, purchases.labels, "label")
-        except InputError:  # the labels hold no words
-            return None
-        scores = self.runner.scores(plan(words, Settings(k=NAMESAKES)))
-        return voting(Reason.SIMILAR_NAME, scores, self._voters, self._trend, self.recipe, self.runner)
+    def similar_name(self, recipe: Recipe) -> Source | None:
+        shares = self._name_shares(recipe.sharpness)
+        return shares and self._source(Reason.SIMILAR_NAME, shares, recipe)
 
-    @cached_property
-    def _faded(self) -> Sparse:
-        return self.history.faded(self.recipe.half_life_days)
+    def bought_before(self, recipe: Recipe) -> Source:
+        trend = power(self.popularity(recipe), recipe.habit_trend_power)
+        return own_items(self.history.habits(recipe.habit_half_life_days), trend, self._runner)
 
-    @cached_property
-    def _voters(self) -> Voters:
-        return Voters.of(self._faded)
-
-    @cached_property
-    def _trend(self) -> Array:
-        return 1.0 if self.history.moments is None else power(self.popularity, self.recipe.trend_power)
+    def _source(self, reason: Reason, shares: Shares, recipe: Recipe) -> Source:
+        trend = 1.0 if self.history.moments is None else power(self.popularity(recipe), recipe.trend_power)
+        factors = trend * shares.factors(recipe.hub_damping)
+        return Source.of(reason, self._voters(recipe.half_life_days), shares.lists, factors, self._runner)
 
 
-def pair_scores(weights: Sparse, history: History, recipe: Recipe, runner: Runner) -> Sparse:
+def of_table(scores: Sparse, recipe: Recipe, runner: Runner) -> Source:
+    """A table has no customers to vote, so this serves only carts."""
+    shares, nobody = Shares.of(scores, recipe.sharpness), Voters.of(Sparse.identity(0))
+    return Source.of(Reason.ALSO_BOUGHT, nobody, shares.lists, shares.factors(recipe.hub_damping), runner)
+
+
+def own_items(habits: Sparse, factors: Array, runner: Runner) -> Source:
+    """Each of a customer's items votes for itself."""
+    itself = Sparse.identity(habits.width)
+    lists = Rows(itself.starts, itself.indices, np.full(habits.width, 2**SHARE_BITS, np.int32))
+    return Source.of(Reason.BOUGHT_BEFORE, Voters.of(habits), lists, factors, runner)
+
+
+def _scores(weights: Sparse, pairs: Pairs, history: History, runner: Runner) -> Sparse:
     """Each item's top k of `(sum over customers of x_i x_j / R^a) / q_j^b`, up to a factor for each list."""
-    damping = of_counts(lambda n: power(n, -recipe.customer_damping), history_lengths(weights), np)
+    damping = of_counts(lambda n: power(n, -pairs.customer_damping), history_lengths(weights), np)
     damped = spread(damping, weights.starts, np) * (1.0 if weights.values is None else weights.values)
     items = history.purchases.items
     pair = Pairing(Side(replace(weights, values=damped), items), Side(weights, items))
-    scoring = pair.ratio((pair.i.q_to_the(0.5), pair.j.q_to_the(recipe.item_damping)))
+    scoring = pair.ratio((pair.i.q_to_the(0.5), pair.j.q_to_the(pairs.item_damping)))
     job = Job(
         left=pair.i.vectors.matrix,
         right=pair.j.vectors.matrix,
         form=scoring.form,
         row_terms=scoring.row_terms,
         column_terms=scoring.column_terms,
-        k=min(recipe.k, weights.width),
-        min_support=min(recipe.min_support, 2**31 - 1),
+        k=min(pairs.k, weights.width),
+        min_support=min(pairs.min_support, 2**31 - 1),
         exclusions=Sparse.identity(weights.width),
     )
     return runner.scores(job)
 
 
-def voting(
-    reason: Reason, scores: Sparse, voters: Voters, trend: Array, recipe: Recipe, runner: Runner
-) -> Source:
-    """Sharpen the scores, give each list one vote, and hold back the items that are in many lists."""
-    rows = owners(scores)
-    best = largest_weights(scores, rows, scores.height)
-
-    def sharpened(weights: Array, piece: slice) -> Array:
-        relative = weights / best.take(rows[piece])
-        return relative * relative if recipe.sharpness == 2 else power(relative, recipe.sharpness)
-
-    shares: Array = reweighed(scores, sharpened).values
-    shares /= np.bincount(rows, shares, scores.height).take(rows)
-    hubs = np.bincount(scores.indices, shares, scores.width) * 1.0
-    lists = replace(scores, values=np.ceil(np.ldexp(shares, SHARE_BITS)).clip(1).astype(np.int32))
-    factors = trend * power(hubs.clip(2.0**-SHARE_BITS), -recipe.hub_damping)
-    return Source(reason, voters, lists, _terms(factors), runner)
+def _basket_shares(
+    history: History, runner: Runner, sharpness: float, half_life: float | None, pairs: Pairs
+) -> Shares:
+    return Shares.of(_scores(history.faded_baskets(half_life), pairs, history, runner), sharpness)
 
 
-def voting_for_itself(voters: Voters, factors: Array, runner: Runner) -> Source:
-    lists = replace(Sparse.identity(len(factors)), values=np.full(len(factors), 2**SHARE_BITS, np.int32))
-    return Source(Reason.BOUGHT_BEFORE, voters, lists, _terms(factors), runner)
-
-
-def _terms(factors: Array) -> Array:
-    return np.stack([1.0 / factors.clip(LEAST_FACTOR), np.zeros(len(factors))])
+def _name_shares(history: History, runner: Runner, sharpness: float) -> Shares | None:
+    purchases = history.purchases
+    if purchases.labels is None:
+        return None
+    try:
+        words = as_words(purchases, purchases.labels, "label")
+    except InputError:  # the labels hold no words
+        return None
+    return Shares.of(runner.scores(plan(words, Settings(k=NAMESAKES))), sharpness)

@@ -1,9 +1,11 @@
 """What a table says about its items, where there is no log."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_array
 
 from alsobought.arrays import TEXT, pick, to_numpy
 from alsobought.contract import Array, Sparse
@@ -13,12 +15,18 @@ from alsobought.options.reading import Reading
 from alsobought.purchases import Purchases
 from alsobought.reading import completed
 from alsobought.reading.catalogues import add_unsold
+from alsobought.recommending.runner import from_scipy
 from alsobought.summary import Summary
 from alsobought.table import Table
 
 
-def stock_of(table: Table, reading: Reading) -> tuple[Purchases, Array]:
-    """The items, with names and a catalogue but no customers; and each one's summed support."""
+class Stock(NamedTuple):
+    purchases: Purchases  # the items, with names and a catalogue but no customers
+    scores: Sparse  # the table, in their numbering
+    popularity: Array  # each item's support, summed over the table
+
+
+def stock_of(table: Table, reading: Reading) -> Stock:
     if not len(table):
         raise InputError("The table is empty, so nothing can be recommended from it. Try --min-support 1.")
     items, rows = Ids(table.items), table.to_arrow()
@@ -41,7 +49,8 @@ def stock_of(table: Table, reading: Reading) -> tuple[Purchases, Array]:
     purchases = replace(purchases, files=(*purchases.files, *table.files))
     if purchases.catalogue:
         purchases = add_unsold(purchases)
-    numbers, support = purchases.items.locate(items), to_numpy(rows["support"].combine_chunks(), 1)
-    return purchases, sum(
-        np.bincount(numbers[side], support, len(purchases.items)) for side in (owners, neighbours)
-    )
+    numbers, size = purchases.items.locate(items).astype(np.int32), len(purchases.items)
+    pairs = numbers.take(owners), numbers.take(neighbours)
+    scores, support = (to_numpy(rows[name].combine_chunks(), 1) for name in ("score", "support"))
+    popularity = sum(np.bincount(side, support, size) for side in pairs)
+    return Stock(purchases, from_scipy(csr_array((scores, pairs), (size, size))), popularity)

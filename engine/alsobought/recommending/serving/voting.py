@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from alsobought.contract import SMALLEST_SCORE, Array, Job, Sparse
+from alsobought.contract import Array, Job, Sparse
 from alsobought.contract.forms import Ratio
-from alsobought.planning.entries import history_lengths, largest_weights, owners, spread
+from alsobought.planning.entries import history_lengths, spread
 from alsobought.recommending.runner import Runner, enlarged, from_scipy, to_scipy
-from alsobought_cpu.votes import Offer, Rows, Votes, scratch, sum_votes, trace_votes
+from alsobought_cpu.votes import Offer, Rows, Votes, score_votes, scratch, trace_votes
 
 SHARE_BITS = 30  # a list's shares are integers that add up to about 2**30
 WEIGHT_BITS = 32  # a customer's weights add up to less than 2**32, so that no sum of votes leaves int64
+LEAST_FACTOR = 2.0**-70  # stands in for the factor of an item that nobody bought or lists
 OFFERED_AT_ONCE = 1 << 20  # items; tracing their votes between small blocks would hold up the back end
 ROWS_PER_THREAD = 512  # tracing fewer customers' votes takes less time than starting a thread
 
@@ -38,7 +38,7 @@ class Voters(NamedTuple):
     """Customers' purchases, each weighed against the customer's heaviest."""
 
     rows: Rows  # customers x items; every weight is at least 1
-    terms: Array  # float64[customers, 2]: what a whole vote is in integers, and 0
+    wholes: Array  # float64[customers]: what a whole vote is in integers
 
     @classmethod
     def of(cls, weights: Sparse) -> "Voters":
@@ -46,13 +46,10 @@ class Voters(NamedTuple):
         scales = np.ldexp(1.0, bits)
         integers = spread(scales, weights.starts, np)
         if weights.values is not None:
-            heaviest = largest_weights(weights, owners(weights), weights.height)
-            integers = np.ceil(weights.values / spread(heaviest, weights.starts, np) * integers)
+            integers = np.ceil(weights.values / heaviest(weights) * integers)
         # Numba would compile again for a caller's read-only arrays.
         starts, indices = (np.require(each, requirements="W") for each in (weights.starts, weights.indices))
-        terms = np.zeros((weights.height, 2))
-        terms[:, 0] = scales * 2.0**SHARE_BITS
-        return cls(Rows(starts, indices, integers.astype(np.int32)), terms)
+        return cls(Rows(starts, indices, integers.astype(np.int32)), scales * 2.0**SHARE_BITS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,90 +58,93 @@ class Source:
 
     reason: Reason
     voters: Voters
-    lists: Sparse  # items x items: how each item shares out its vote, in integers from 1
-    terms: Array  # float64[2, items]: one over each item's factor, and 0
+    lists: Rows  # items x items: how each item shares out its vote, in integers from 1
+    divisors: Array  # float64[items]: one over each factor
     runner: Runner
+
+    @classmethod
+    def of(cls, reason: Reason, voters: Voters, lists: Rows, factors: Array, runner: Runner) -> "Source":
+        return cls(reason, voters, lists, 1.0 / factors.clip(LEAST_FACTOR), runner)
+
+    @property
+    def items(self) -> int:
+        return len(self.divisors)
 
     @property
     def only_new(self) -> bool:
         return self.reason != Reason.BOUGHT_BEFORE
 
-    def with_voters(self, weights: Sparse) -> "Source":
-        return replace(self, voters=Voters.of(weights))
-
     def offers(self, customers: Array, depth: int, candidates: Array) -> Iterator[tuple[Array, Offer]]:
         """The best `depth` candidates of each customer, for some positions in `customers` at a time."""
-        depth = min(depth, self.lists.width)
+        depth = min(depth, self.items)
         if len(customers) == 1:
-            items, scores = self._best_of_one(int(customers[0]), depth, candidates)
-            yield np.zeros(1, np.int64), offer_of(np.array([len(items)]), items, scores, self.reason)
+            yield np.zeros(1, np.int64), self._offer_to_one(int(customers[0]), depth, candidates)
         elif len(customers):
             blocks = self.runner.blocks(self._job(customers, depth, candidates))
             for block in enlarged(blocks, OFFERED_AT_ONCE):
-                yield (
-                    block.rows.astype(np.int64),
-                    offer_of(block.lengths, block.neighbours, block.scores, self.reason),
-                )
+                offer = offer_of(block.lengths, block.neighbours, block.scores, self.reason)
+                yield block.rows.astype(np.int64), offer
 
-    def votes(self, customers: Array, offer: Offer) -> Votes:
-        votes = Votes.none(len(offer.items))
+    def trace(self, customers: Array, offer: Offer, votes: Votes) -> Votes:
+        """Add each customer's votes for the items that they are offered."""
 
-        def trace(rows: tuple[int, int]) -> None:
-            places, found = scratch.for_items(self.lists.width).marks, np.empty(self._longest_list, np.int32)
-            trace_votes(self.voters.rows, customers, self._lists, offer, *rows, places, found, votes)
+        def of_rows(rows: tuple[int, int]) -> None:
+            cells = scratch.for_items(self.items)
+            trace_votes(
+                self.voters.rows, customers, self.lists, offer, *rows, cells.marks, cells.found, votes
+            )
 
         if (threads := min(self.runner.threads, len(customers) // ROWS_PER_THREAD)) < 2:
-            trace((0, len(customers)))
+            of_rows((0, len(customers)))
         else:
             with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(trace, pairwise(len(customers) * nth // threads for nth in range(threads + 1))))
+                list(
+                    pool.map(of_rows, pairwise(len(customers) * nth // threads for nth in range(threads + 1)))
+                )
         return votes
 
-    def purchases_behind(self, votes: Votes) -> Array:
-        """int32: the item that cast each strongest vote, or -1."""
-        return np.where(votes.entries < 0, np.int32(-1), self.voters.rows.indices.take(votes.entries))
-
-    @cached_property
-    def _lists(self) -> Rows:
-        return Rows(self.lists.starts, self.lists.indices, self.lists.values)
-
-    @cached_property
-    def _longest_list(self) -> int:
-        return int(history_lengths(self.lists).max())
+    def purchases_at(self, entries: Array) -> Array:
+        """int32: the item of each of the voters' entries, and -1 for -1."""
+        return np.where(entries < 0, np.int32(-1), self.voters.rows.indices.take(entries))
 
     def _job(self, customers: Array, depth: int, candidates: Array) -> Job:
-        chosen = to_scipy(Sparse(*self.voters.rows, self.lists.width))[customers]
-        return Job(
-            left=from_scipy(chosen.T.tocsr()),
-            right=self.lists,
-            form=Ratio(),
-            row_terms=self.voters.terms[customers],
-            column_terms=self.terms,
+        chosen = to_scipy(Sparse(*self.voters.rows, self.items))[customers]
+        return voting_job(
+            from_scipy(chosen.T.tocsr()),
+            Sparse(*self.lists, self.items),
+            self.voters.wholes[customers],
+            self.divisors,
             k=depth,
             candidates=None if candidates.all() else candidates,
             exclusions=replace(from_scipy(chosen), values=None) if self.only_new else None,
         )
 
-    def _best_of_one(self, customer: int, depth: int, candidates: Array) -> tuple[Array, Array]:
-        """What the job would give, to the bit, without laying the table out for a back end."""
-        voters, starts, width = self.voters.rows, self.lists.starts, self.lists.width
-        bought = voters.indices[voters.starts[customer] : voters.starts[customer + 1]]
-        room = min(int((starts[bought + 1] - starts[bought]).sum()), width) + 1
-        items, totals, sums = (
-            np.empty(room, np.int32),
-            np.empty(room, np.int64),
-            scratch.for_items(width).sums,
+    def _offer_to_one(self, customer: int, depth: int, candidates: Array) -> Offer:
+        cells, (voters, wholes) = scratch.for_items(self.items), self.voters
+        terms = wholes[customer], self.divisors
+        count = score_votes(
+            voters, customer, self.lists, self.only_new, *terms, candidates, cells.sums, cells.keys
         )
-        count = sum_votes(voters, customer, self._lists, self.only_new, sums, items, totals)
-        items = items[:count]
-        exact = Ratio().score(
-            totals[:count] * 1.0, self.voters.terms[customer], self.terms[0].take(items), 0.0
-        )
-        keys = order_keys(exact.astype(np.float32), items)[(exact >= SMALLEST_SCORE) & candidates.take(items)]
-        if len(keys) > depth:
-            keys = np.partition(keys, depth)[:depth]
+        keys = cells.keys[:count]
+        if count > depth:
+            keys.partition(depth)
+        keys = keys[:depth]
         keys.sort()
-        return keys.astype(np.int32), (-(keys >> 32)).astype(np.int32).view(np.float32)
+        scores = (-(keys >> 32)).astype(np.int32).view(np.float32)
+        return offer_of(np.array([len(keys)]), keys.astype(np.int32), scores, self.reason)
+
+
+def voting_job(left: Sparse, right: Sparse, wholes: Array, divisors: Array, **limits: Any) -> Job:
+    """A score is the dot product, over the row's whole and the column's divisor."""
+    row_terms, column_terms = np.stack([wholes, 0 * wholes], axis=1), np.stack([divisors, 0 * divisors])
+    return Job(left=left, right=right, form=Ratio(), row_terms=row_terms, column_terms=column_terms, **limits)
+
+
+def heaviest(matrix: Sparse) -> Array:
+    """Beside each value, the largest in its row."""
+    assert matrix.values is not None
+    lengths = history_lengths(matrix)
+    return np.maximum.reduceat(matrix.values, matrix.starts[:-1][lengths > 0]).repeat(lengths[lengths > 0])
 
 
 def offer_of(lengths: Array, items: Array, scores: Array, reason: Reason) -> Offer:
