@@ -84,6 +84,18 @@ def test_the_whole_column_settles_the_decimal_mark(cells, expected):
     assert weights(*cells) == expected
 
 
+def test_a_long_column_is_read_as_a_short_one_is():
+    """Its first look is at a sample."""
+    filler = 5000
+    assert weights("2.5", *["1.250"] * filler, "1,234")[-2:] == [1.25, 1234]
+    assert weights(*["1.250"] * filler, "2,5")[-2:] == [1250, 2.5]
+    assert weights(*["2.5"] * filler, "1.250")[-1] == 1.25
+    with pytest.raises(InputError, match="can be read in two ways"):
+        weights(*["2"] * filler, "1.250")
+    assert moments(*["01/02/2024"] * filler, "02/13/2024")[0] == datetime(2024, 1, 2)
+    assert set(moments(*["1711386309", "1711386309.0"] * filler)) == {datetime(2024, 3, 25, 17, 5, 9)}
+
+
 def test_an_open_decimal_mark_gets_a_question_unless_only_the_sign_matters():
     with pytest.raises(InputError, match=r"'1,234' shows. Give --decimal comma or --decimal point"):
         weights("1,234", "2")

@@ -69,6 +69,7 @@ NOBODY = ["null", "(null)", r"\n", "nan", "na", "n/a", "#n/a", "<na>", "none", "
 NOBODY += ["guest", "anonymous", "unknown"]
 ID_ROLES = ("user", "item", "basket")
 _TIERS = {role: [set(tier.split()) for tier in tiers] for role, tiers in _NAMES.items()}
+ID_NAMES = {name for role in ID_ROLES for tier in _TIERS[role] for name in tier}
 
 
 def simplified(name: str) -> str:

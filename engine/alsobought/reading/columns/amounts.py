@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alsobought.arrays import to_arrow, to_numpy
+from alsobought.arrays import Spelling, to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
-from alsobought.reading.columns.numbering import only
+from alsobought.reading.columns.cells import as_text, cast_or_none, is_text, only
 from alsobought.reading.columns.scalars import ScalarColumn
 from alsobought.reading.log import Column
 
@@ -45,7 +45,12 @@ class Amounts(ScalarColumn):
     def plain(self, column: Column) -> Array | None:
         if not isinstance(column, pa.Array):
             return column.numbers()
-        return to_numpy(column.cast(pa.float64(), safe=False), np.nan) if is_number(column.type) else None
+        if is_text(column.type):
+            is_plain = self._ways == ["point"] or not (Spelling(as_text(column)).data == ord(".")).any()
+        else:
+            is_plain = is_number(column.type)
+        numbers = cast_or_none(column, pa.float64()) if is_plain else None
+        return None if numbers is None else to_numpy(numbers, np.nan)
 
     def parse(self, cells: pa.Array, way: str) -> pa.Array:
         return parse_numbers(cells, way)

@@ -13,7 +13,7 @@ from alsobought.arrays import to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.errors import SettingsError
 from alsobought.reading.columns.amounts import parse_numbers
-from alsobought.reading.columns.numbering import is_text
+from alsobought.reading.columns.cells import as_text, cast_or_none, is_text, whole_numbers
 from alsobought.reading.columns.scalars import ScalarColumn, Scalars
 from alsobought.reading.log import Column, UnusableColumn
 
@@ -76,12 +76,14 @@ class Moments(ScalarColumn):
     def plain(self, column: Column) -> Array | None:
         if not isinstance(column, pa.Array):
             return column.moments()
+        if is_text(column.type) and "epoch" in self._ways:
+            column = whole_numbers(as_text(column)) or column
         if pa.types.is_integer(column.type) and "epoch" in self._ways:
-            numbers = to_numpy(column)
+            numbers = to_numpy(column.drop_null())
             # This range has no date like 20240325, with or without its time of day.
             if len(numbers) and numbers.min() > _FIRST_EPOCH and numbers.max() < 10**13:
                 self._has_integers = True
-                return to_numpy(_from_epoch(numbers, to_numpy(column.is_valid())), int(NO_TIME))
+                return to_numpy(_from_epoch(to_numpy(column), to_numpy(column.is_valid())), int(NO_TIME))
             return None
         types = [pa.timestamp("us", "UTC")]
         if pa.types.is_duration(column.type):
@@ -91,11 +93,8 @@ class Moments(ScalarColumn):
         elif not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
             return None
         for type in types:
-            try:
-                column[:64].cast(type, safe=False)  # a failing cast is slow, so let it fail early
-                return to_numpy(column.cast(type, safe=False).view(pa.int64()), int(NO_TIME))
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                continue
+            if (moments := cast_or_none(column, type)) is not None:
+                return to_numpy(moments.view(pa.int64()), int(NO_TIME))
         return None
 
     def parse(self, cells: pa.Array, way: str) -> pa.Array:
@@ -113,6 +112,7 @@ class Moments(ScalarColumn):
 
     def _parse_calendar(self, cells: pa.Array, way: str) -> pa.Array:
         """Times of day are arithmetic on whole columns. That leaves few distinct days for a date parser."""
+        way = re.sub(r"(?<=.)[ T]%H:%M(:%S)?$", "", way)
         if re.search("%[HI]", way):
             return _each_distinct(cells, partial(_parse_pattern, pattern=way))
         if "%" not in way:

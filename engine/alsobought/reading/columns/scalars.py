@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import to_numpy
+from alsobought.arrays import to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.contract.sparse import to_host
-from alsobought.reading.columns.numbering import as_text, split, trimmed
+from alsobought.reading.columns.cells import as_text, split, trimmed
 from alsobought.reading.columns.spool import Spool
 from alsobought.reading.log import Column, UnusableColumn
 
+SAMPLE_ROWS = 256
 EXAMPLES = 1000  # unreadable texts that are kept for messages
 
 
@@ -47,6 +48,13 @@ class ScalarColumn(ABC):
 
     def add(self, column: Column, typed: bool = True) -> None:
         values = self.plain(column)
+        is_long = isinstance(column, pa.Array) and len(column) > 8 * SAMPLE_ROWS
+        if (
+            values is None and is_long and len(self._ways) > 1
+        ):  # a sample spares trying every way on every row
+            sample = to_arrow(np.arange(SAMPLE_ROWS) * len(column) // SAMPLE_ROWS)
+            self._parse_in_best_ways(trimmed(as_text(column).take(sample)))
+            values = self.plain(column)
         readings = self._read_text(column) if values is None else {self._ways[0]: values}
         places = {way: len(self.spool) + nth for nth, way in enumerate(readings)}
         self._batches.append(dict.fromkeys(self._ways, len(self.spool)) | places)
@@ -63,16 +71,21 @@ class ScalarColumn(ABC):
         self.spool.keep(batch[way] for batch in self._batches)
         return Scalars(self.spool.finish(self._xp), self._examples[way])
 
+    def _parse_in_best_ways(self, cells: pa.Array) -> dict[str, pa.Array]:
+        """Of the ways that are left, keep those that fail least."""
+        parsed = {way: self.parse(cells, way) for way in self._ways}
+        fewest = min(values.null_count for values in parsed.values())
+        self._ways = [way for way in self._ways if parsed[way].null_count == fewest]
+        return parsed
+
     def _read_text(self, column: Column) -> dict[str, Array]:
-        """Read each distinct text in every way that is left, and keep the ways that fail least."""
+        """The values in each way, for which each distinct text is read once."""
         codes, values = split(column)
         if codes is None:
             coded = as_text(values).dictionary_encode()
             codes, values = to_numpy(coded.indices, -1), coded.dictionary
         cells = trimmed(as_text(values))
-        parsed = {way: self.parse(cells, way) for way in self._ways}
-        fewest = min(values.null_count for values in parsed.values())
-        self._ways = [way for way in self._ways if parsed[way].null_count == fewest]
+        parsed = self._parse_in_best_ways(cells)
 
         filled, tables = to_numpy(cells.is_valid()), {}
         batch: dict[str, Array] = {}
@@ -82,7 +95,7 @@ class ScalarColumn(ABC):
                 if len(differing := np.flatnonzero(filled & (tables[way] != tables[other]))):
                     self._open_question.setdefault(frozenset((way, other)), cells[differing[0]].as_py())
             batch[way] = self._xp.asarray(np.append(tables[way], self.empty))[codes]
-            if fewest > cells.null_count and len(examples := self._examples[way]) < EXAMPLES:
+            if parsed[way].null_count > cells.null_count and len(examples := self._examples[way]) < EXAMPLES:
                 rows = self._xp.flatnonzero(batch[way] == self.unreadable)[:EXAMPLES]
                 for row, code in zip(to_host(rows), to_host(codes.take(rows)), strict=True):
                     examples[self._rows + int(row)] = cells[code].as_py()

@@ -15,6 +15,7 @@ from alsobought.reading.log import Batches, Log
 from alsobought.reading.sources.files import Contents, empty_file
 
 BASKETS_IN_A_FILE = 10**10  # line 7 of the second file is basket 10,000,000,007
+SAMPLE_LINES = 1000
 _CUT = "\x1f"
 
 
@@ -29,7 +30,8 @@ def open_baskets(name: str, contents: Contents, reading: Reading) -> Log:
     def batches(wanted: list[int]) -> Batches:
         next_basket = contents.ordinal * BASKETS_IN_A_FILE + 1
         for block in chain([first], blocks):
-            text = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n").decode()
+            fed = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+            text = fed.removesuffix(b"\n").decode()
             lines = pc.split_pattern(texts([text]), "\n").flatten()
             cells = pc.split_pattern(lines, separator) if '"' not in text else _split_quoted(lines, separator)
             items = cells.flatten()
@@ -43,7 +45,7 @@ def open_baskets(name: str, contents: Contents, reading: Reading) -> Log:
 
 def _sniff(sample: bytes) -> str:
     """The mark that most lines have. Spaces separate only where nothing else does."""
-    lines = re.sub(rb'"[^"\r\n]*"', b"", sample).splitlines()
+    lines = re.sub(rb'"[^"\r\n]*"', b"", sample).splitlines()[:SAMPLE_LINES]
     counts = {mark: sum(mark.encode() in line for line in lines) for mark in ("\t", ";", "|", ",")}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else " "
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from alsobought.errors import InputError
 from alsobought.options.reading import NONE, ROLES, Reading
-from alsobought.reading.roles import ID_ROLES, NOBODY, guess, is_usual_name, simplified
+from alsobought.reading.roles import ID_NAMES, NOBODY, guess, simplified
 
 SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[-.,:/ ]*\d[-\d.,:/ ]*")  # or a date
@@ -24,7 +24,7 @@ class Header(NamedTuple):
 
 def find_header(name: str, rows: Sequence[Row], reading: Reading) -> Header | None:
     """Pass over titles and empty rows. Data taken for a header would be lost, and shown in messages."""
-    filled = [len("".join(cell.strip()[:1] for cell in row)) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     if not any(filled):
         return None
     usual = Counter(filter(None, filled)).most_common(1)[0][0]
@@ -33,13 +33,11 @@ def find_header(name: str, rows: Sequence[Row], reading: Reading) -> Header | No
 
     given = [column for role in ROLES if (column := getattr(reading, role)) not in (None, NONE)]
     names = {simplified(column) for column in given if not column.isdecimal()}
+    known_names = {*ID_NAMES, *names, "id"}
 
     def known(at: int) -> int:
         """How many cells of a row are names of columns of ids, or names that the user gave."""
-        return sum(
-            simplified(cell) in {*names, "id"} or any(is_usual_name(cell, role) for role in ID_ROLES)
-            for cell in rows[at]
-        )
+        return sum(simplified(cell) in known_names for cell in rows[at])
 
     top = wide[0]
     if by_position := reading.item is not None and not names:
