@@ -1,9 +1,8 @@
 """What is installed here, which back end `auto` picks, and whether each gives the reference's table."""
 
 import platform
-import re
 from dataclasses import dataclass
-from importlib.metadata import distributions
+from importlib.metadata import packages_distributions, version
 from typing import Any
 
 import alsobought
@@ -15,7 +14,7 @@ from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
 from alsobought.reading import read
 
-PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "fastexcel", "faiss", "cupy", "cudf")
+PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "fastexcel", "faiss", "dask", "cupy", "cudf")
 PARITY_RUNS: tuple[dict[str, Any], ...] = ({}, {"weight": "quantity"})
 REFERENCE = "scipy"
 
@@ -76,5 +75,5 @@ def diagnose() -> Diagnosis:
 
 def _versions() -> dict[str, str | None]:
     """Some are published under a name for each kind of hardware, such as `cupy-cuda13x` or `faiss-cpu`."""
-    installed = {re.sub("[-_](cu|cpu|gpu).*", "", each.name.lower()): each for each in distributions()}
-    return {name: installed[name].version if name in installed else None for name in PACKAGES}
+    published_as = packages_distributions()
+    return {name: version(published_as[name][0]) if name in published_as else None for name in PACKAGES}

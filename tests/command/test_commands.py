@@ -41,7 +41,7 @@ def test_flags_give_what_keywords_give(command, orders):
         ("build orders.csv -o t.parquet -k 0", "whole number from 1"),
         ("build orders.csv -o t.parquet --threads 0", "whole number from 1"),
         ("build orders.csv -o t.parquet --backend gpu", "auto, cuda, numba, scipy"),
-        ("similar orders.csv A", "cannot be read as a table"),
+        ("similar orders.csv A", "not a table"),
         ("demo --backend scipy --save-log orders.csv", "exists"),
     ],
 )

@@ -45,6 +45,13 @@ def test_the_reference_goes_from_file_to_table_without_numba_or_pandas(orders):
     assert not imported_by("similar t.parquet A", orders.parent) & {"numba", "pandas", "scipy"}
 
 
+def test_a_label_that_the_terminal_cannot_show_is_spelled_out(tmp_path):
+    table_of({1: ["A", "B"]}, {"A": "Thé", "B": "Lait"}).save(tmp_path / "t.parquet")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    shown = subprocess.check_output([*COMMAND, "similar", "t.parquet", "A"], cwd=tmp_path, env=ascii_only)
+    assert rb"Related to A (Th\xe9)" in shown
+
+
 @posix
 @pytest.mark.parametrize("name", ["table.parquet", "table.csv", "table.jsonl", "table"])
 def test_a_full_disk_gets_one_message_and_spoils_nothing(tmp_path, name):

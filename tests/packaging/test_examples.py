@@ -28,6 +28,8 @@ PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 SUBCOMMANDS = typer.main.get_command(command.app).commands
 ELSEWHERE = re.compile("--backend cuda|://")
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*found in sys.modules")  # other tests import benchmarks
+
 
 def run_alsobought(words):
     """One that needs a GPU or another machine is only parsed."""
@@ -133,7 +135,12 @@ def shop(tmp_path_factory):
 def furnish(shop, tmp_path, monkeypatch):
     """Give examples a folder with the shop's files, or an empty one if they save the demo's log."""
     monkeypatch.chdir(tmp_path)
-    return lambda examples: "--save-log" in examples or shutil.copytree(shop, tmp_path, dirs_exist_ok=True)
+
+    def furnish(examples):
+        if "--save-log" not in examples:
+            shutil.copytree(shop, tmp_path, dirs_exist_ok=True)
+
+    return furnish
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -8,6 +8,7 @@ import gc
 import os
 import signal
 import sys
+from io import TextIOWrapper
 from threading import Timer
 from typing import Annotated
 
@@ -82,6 +83,8 @@ def main() -> None:
     would take longer than the job. All output is flushed as it is printed.
     """
     gc.set_threshold(1_000_000)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     for number in signal.SIGINT, signal.SIGTERM:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)

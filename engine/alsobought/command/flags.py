@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import Field
-from functools import wraps
+from functools import cache, wraps
 from inspect import Parameter, signature
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
@@ -51,10 +51,7 @@ class Sectioned(TyperCommand):
 
 def with_options(*groups: type) -> Callable[[Subcommand], Subcommand]:
     """Give a subcommand a flag for each option of the dataclasses. `**options` gets those that are given."""
-    flags = []
-    for group in groups:
-        hints = get_type_hints(group)
-        flags += [_flag(option, said, hints[option.name], group.__name__) for option, said in declared(group)]
+    flags = [each for group in groups for each in _flags_of(group)]
     generated = {each.name for each in flags}
 
     def decorate(subcommand: Subcommand) -> Subcommand:
@@ -69,6 +66,12 @@ def with_options(*groups: type) -> Callable[[Subcommand], Subcommand]:
         return with_flags
 
     return decorate
+
+
+@cache
+def _flags_of(group: type) -> list[Parameter]:
+    hints = get_type_hints(group)
+    return [_flag(option, said, hints[option.name], group.__name__) for option, said in declared(group)]
 
 
 def _flag(option: Field[Any], said: Declaration, hint: Any, panel: str) -> Parameter:

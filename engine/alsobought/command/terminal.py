@@ -57,9 +57,7 @@ def show_columns(
 
 
 def _print(text: str, stream: TextIO) -> None:
-    encoding = stream.encoding or "utf-8"
-    safe = "\n".join(map(plain, text.split("\n"))).encode(encoding, "backslashreplace").decode(encoding)
-    print(safe, file=stream, flush=True)
+    print("\n".join(map(plain, text.split("\n"))), file=stream, flush=True)
 
 
 class _Remarks(logging.Handler):

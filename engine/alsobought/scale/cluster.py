@@ -48,7 +48,7 @@ class Cluster:
     def __init__(self, request: Request, client: Any, scratch: Path, local: backends.Choice | None) -> None:
         """`local` is the back end of workers that run on this machine, within this run's budget."""
         self._request, self._client, self._scratch, self._local = request, client, scratch, local
-        self._own_workers = 0 if local is None else request.scale.workers or 0
+        self._own_workers = request.scale.workers or 0
 
     def prepare(self) -> Prepared:
         """This process reads and plans on the host, whatever the workers count with."""
@@ -82,11 +82,8 @@ class Cluster:
 
         from alsobought.scale.worker import forget, write_part
 
-        client, missing, shipment = (
-            self._client,
-            order.parts.missing(),
-            Shipment.of(order, self._scratch / "job"),
-        )
+        client, missing = self._client, order.parts.missing()
+        shipment = Shipment.of(order, self._scratch / "job")
         used: set[str] = set()
         futures: list[Any] = []
         try:
