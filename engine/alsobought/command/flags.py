@@ -36,7 +36,7 @@ class Sectioned(TyperCommand):
         return f"{super().get_usage(ctx)}\n{str(self.help).splitlines()[-1]}"
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections = {"Arguments": [(each.metavar, each.help) for each in self._arguments()]}
+        sections = {"Arguments": [(each.metavar, each.help or "") for each in self._arguments()]}
         for each in self.get_params(ctx):
             if isinstance(each, TyperOption) and (record := each.get_help_record(ctx)):
                 sections.setdefault(each.rich_help_panel or "Options", []).append(record)
