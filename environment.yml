@@ -15,7 +15,7 @@ dependencies:
   - rich>=13
   - scipy>=1.13
   - threadpoolctl>=3.5
-  - typer>=0.24
+  - typer>=0.26
   - pip
   - pip:
       # This brings fastexcel too, since conda-forge's may be too old.
