@@ -1,1 +1,0 @@
-from alsobought.memory.budget import Budget as Budget

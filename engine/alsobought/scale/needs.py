@@ -1,1 +1,0 @@
-from alsobought.memory.needs import *  # noqa: F403
