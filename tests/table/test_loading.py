@@ -1,6 +1,8 @@
+import gc
 import json
 import os
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -28,7 +30,7 @@ def test_a_file_that_is_not_a_table_is_refused_by_name(tmp_path):
     (tmp_path / "folder").mkdir()
     for name, message in {
         "log.parquet": "not a related-items table",
-        "export.csv": "exports only",
+        "export.csv": "is not a table.*exports only",
         "empty.parquet": "damaged",
         "folder": "no parts",
         "absent.parquet": "no table at",
@@ -82,15 +84,25 @@ def test_missing_or_mixed_parts_are_refused(tmp_path, small_pieces):
 
 
 def test_a_look_up_reads_one_row_group_and_nothing_of_any_other(saved, monkeypatch):
-    read, groups = pq.ParquetFile.read_row_group, []
+    read, groups = pq.ParquetFile.read_row_groups, []
 
-    def spy(file, group, columns):
-        groups.append(group)
-        return read(file, group, columns)
+    def spy(file, asked, columns):
+        groups.extend(asked)
+        return read(file, asked, columns)
 
-    monkeypatch.setattr(pq.ParquetFile, "read_row_group", spy)
+    monkeypatch.setattr(pq.ParquetFile, "read_row_groups", spy)
     assert len(alsobought.load(saved).similar(60)) == 5
     assert len(groups) == 1 < pq.read_metadata(saved).num_row_groups
+
+
+def test_a_dropped_table_frees_its_row_groups_at_once(saved):
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    table = alsobought.load(saved)
+    table.similar(60)
+    assert pa.total_allocated_bytes() > before
+    del table
+    assert pa.total_allocated_bytes() == before
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows does not replace an open file")

@@ -1,18 +1,18 @@
 """Rows in memory, kept as the back end's blocks: nothing is joined or looked up until it is asked for."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from alsobought.contract import Block
+from alsobought.contract import Array, Block
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import Numbered, in_groups, no_rows, part_of, schema_for, spell_out
+from alsobought.table.rows import Neighbour, Numbered, in_groups, no_rows, schema_for, spell_out
 
 
 class Computed:
@@ -47,22 +47,41 @@ class Computed:
     def groups(self) -> Iterator[pa.Table]:
         return in_groups(self._blocks, self.items, self._labels)
 
-    def of_item(self, item: str) -> pa.Table:
-        number = self.items.find(item)
-        if number is not None:
-            nth = bisect_left(self._blocks, number, key=lambda block: int(block.rows[-1]))
-            for block in self._blocks[nth : nth + 1]:
-                lists = slice(*block.rows.searchsorted([number, number + 1]))
-                entries = slice(block.lengths[: lists.start].sum(), block.lengths[: lists.stop].sum())
-                return spell_out(part_of(block, lists, entries), self.items, self._labels)
-        return no_rows(self.schema)
+    def whole(self) -> pa.Table:
+        blocks = (spell_out(block, self.items, self._labels) for block in self._blocks)
+        return pa.concat_tables(list(blocks) or [no_rows(self.schema)])
+
+    def of_item(self, item: str, n: int) -> list[Neighbour]:
+        if (number := self.items.find(item)) is None:
+            return []
+        nth, start, length = self._places[number].tolist()
+        if not length:
+            return []
+        block, entries = self._blocks[nth], slice(start, start + min(length, n))
+        neighbours = block.neighbours[entries].tolist()
+        columns: list[Iterable[Any]] = [
+            repeat(self.items[number]),
+            count(1),
+            map(self.items.__getitem__, neighbours),
+            block.scores[entries].tolist(),
+            repeat(None) if block.support is None else block.support[entries].tolist(),
+        ]
+        if (labels := self._labels) is not None:
+            columns += [repeat(labels[number].as_py()), (labels[each].as_py() for each in neighbours)]
+        return list(map(Neighbour, *columns))
+
+    @cached_property
+    def _places(self) -> Array:
+        """int32[items, 3]: the block of each item's list, its start there, and its length."""
+        places = np.zeros((3, len(self.items)), np.int32)
+        for nth, block in enumerate(self._blocks):
+            places[0, block.rows], places[2, block.rows] = nth, block.lengths
+            places[1, block.rows] = block.lengths.cumsum() - block.lengths
+        return places.T
 
     def numbered(self) -> Numbered:
-        lengths = np.zeros(len(self.items), np.int32)
-        for block in self._blocks:
-            lengths[block.rows] = block.lengths
         return Numbered(
-            lengths,
+            self._places[:, 2],
             np.concatenate([np.empty(0, np.int32), *(block.neighbours for block in self._blocks)]),
             np.concatenate([np.empty(0, np.float32), *(block.scores for block in self._blocks)]),
         )

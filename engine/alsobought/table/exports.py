@@ -8,26 +8,29 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow.csv import CSVWriter
+from pyarrow.csv import CSVWriter, WriteOptions
 
-from alsobought.arrays import TEXT, texts
+from alsobought.arrays import TEXT, Spelling, texts, to_arrow, to_numpy
+from alsobought.table.rows import list_starts
 
 FORMULA = r"^\s*[=+\-@]|^[\t\r]"  # what a spreadsheet would run
+FORMULA_STARTS = np.isin(np.arange(256), list(b"=+-@ \t\n\f\r"))  # by first byte
 SIGNED_NUMBER = r"^[+\-][0-9]+(\.[0-9]+)?$"  # begins like a formula, and runs nothing
+UNPRINTABLE = r"[\x00-\x1f\x{85}\x{2028}\x{2029}]"  # in JSON, or to programs that split it into lines
+ROWS_AT_ONCE = 1 << 12  # whose text stays in the processor's cache
 
 log = logging.getLogger("alsobought")
 
 
 def write_csv(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None:
     changed_ids = False
-    with CSVWriter(str(path), schema) as writer:
-        for group in groups:
-            columns = {name: group[name] for name in schema.names}
-            for name, column in columns.items():
-                if column.type == TEXT and (guarded := _guard_formulas(column)) is not None:
-                    columns[name] = guarded
-                    changed_ids |= not name.endswith("label")
-            writer.write_table(pa.Table.from_arrays(list(columns.values()), schema=schema))
+    with CSVWriter(str(path), schema, write_options=WriteOptions(batch_size=ROWS_AT_ONCE)) as writer:
+        for batch in (batch for group in groups for batch in group.to_batches()):
+            for nth, column in enumerate(schema):
+                if column.type == TEXT and (guarded := _guard_formulas(batch[nth])) is not None:
+                    batch = batch.set_column(nth, column, guarded)
+                    changed_ids |= not column.name.endswith("label")
+            writer.write_batch(batch)
     if changed_ids:
         log.warning(
             "Some ids begin like a spreadsheet formula, and have a leading ' in the CSV file. "
@@ -35,55 +38,60 @@ def write_csv(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> None
         )
 
 
-def _guard_formulas(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+def _guard_formulas(text: pa.Array) -> pa.Array | None:
     """The text with a ' before each formula, or None if it holds none."""
-    distinct = pc.unique(text)
-    runs = pc.and_not(*(pc.match_substring_regex(distinct, each) for each in (FORMULA, SIGNED_NUMBER)))
-    formulas = distinct.filter(runs)
-    return pc.if_else(pc.is_in(text, formulas), _joined("'", text), text) if len(formulas) else None
+    spelling = Spelling(text)
+    if not FORMULA_STARTS[spelling.data[spelling.starts[spelling.lengths > 0]]].any():
+        return None
+    runs = pc.and_not(*(pc.match_substring_regex(text, each) for each in (FORMULA, SIGNED_NUMBER)))
+    return pc.if_else(runs, _joined("'", text), text) if runs.true_count else None
 
 
 def write_json_lines(
     path: Path, groups: Iterator[pa.Table], schema: pa.Schema, owner: str = "item", listed: str = "neighbours"
 ) -> None:
-    """One line for each list: its owner's id and label, and the other columns under `listed`."""
+    """One line for each list: its owner's id and label, and the other columns under `listed`.
+
+    A group's distinct values are spelled once each, with their keys. A row's text is then a few such pieces.
+    """
     of_owner = [name for name in schema.names if name.startswith(owner)]
     of_entry = [name for name in schema.names if name not in of_owner]
     with path.open("wb") as file:
         for group in groups:
-            starts = np.flatnonzero(group["rank"].to_numpy() == 1)
-            entries = _joined("{", *_members(group.select(of_entry)), "}")
-            lists = pa.LargeListArray.from_arrays(np.append(starts, len(group)), entries)
-            heads = _members(group.select(of_owner).take(starts))
-            lines = _joined("{", *heads, f',"{listed}":[', pc.binary_join(lists, _text(",")), "]}\n")
-            file.write(
-                pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text(""))[
-                    0
-                ].as_buffer()
+            starts = list_starts(group)
+            owners = _members(group.select(of_owner).take(to_arrow(starts)))
+            heads = _joined("}]}\n{", *(each.dictionary_decode() for each in owners), f',"{listed}":[{{')
+            # What goes before a row closes the last one, and may open a line.
+            places = np.full(len(group), len(heads), np.int32)
+            places[starts] = np.arange(len(heads))
+            openings = pa.DictionaryArray.from_arrays(
+                to_arrow(places), pa.concat_arrays([heads, texts(["},{"])])
             )
+            pieces = [openings, *_members(group.select(of_entry))]
+            for start in range(0, len(group), ROWS_AT_ONCE):
+                rows = _joined(*(each.slice(start, ROWS_AT_ONCE).dictionary_decode() for each in pieces))
+                file.write(Spelling(rows).data[0 if start else len("}]}\n") :].data)
+            file.write(b"}]}\n")
 
 
-def _members(rows: pa.Table) -> list[pa.Array | str]:
-    """The pieces of `"name":value,"name":value` for each row."""
-    pieces = []
-    for name in rows.column_names:
-        pieces += [",", f'"{name}":', _as_json(rows[name].combine_chunks())]
-    return pieces[1:]
+def _members(rows: pa.Table) -> Iterator[pa.DictionaryArray]:
+    """For each column, every row's `"name":value`, after a comma unless it is the first."""
+    for nth, name in enumerate(rows.column_names):
+        coded = rows[name].dictionary_encode("encode").chunks  # they share one dictionary
+        members = _joined("," * (nth > 0) + f'"{name}":', _as_json(coded[-1].dictionary))
+        yield pa.DictionaryArray.from_arrays(
+            pa.concat_arrays([each.indices for each in coded]), members, safe=False
+        )
 
 
 def _as_json(values: pa.Array) -> pa.Array:
-    if values.type != TEXT:
-        return values.cast(TEXT).fill_null("null")
-    quoted = _joined('"', values, '"').fill_null("null")
-    special = pc.match_substring_regex(values, r'["\\\x00-\x1f\x{85}\x{2028}\x{2029}]').fill_null(False)
-    distinct = values.filter(special).dictionary_encode()
-    escaped = texts(map(json.dumps, distinct.dictionary.to_pylist()))
-    return pc.replace_with_mask(quoted, special, escaped.take(distinct.indices)) if len(escaped) else quoted
+    if values.type == TEXT:
+        escaped = pc.replace_substring(pc.replace_substring(values, "\\", r"\\"), '"', r"\"")
+        rare = to_arrow(to_numpy(pc.match_substring_regex(values, UNPRINTABLE)))
+        spelled = texts(map(json.dumps, values.filter(rare).to_pylist()))
+        values = pc.replace_with_mask(_joined('"', escaped, '"'), rare, spelled)
+    return pc.coalesce(values.cast(TEXT), texts(["null"])[0])
 
 
 def _joined(*pieces: pa.Array | str) -> pa.Array:
-    return pc.binary_join_element_wise(*(_text(p) if isinstance(p, str) else p for p in (*pieces, "")))
-
-
-def _text(text: str) -> pa.Scalar:
-    return texts([text])[0]
+    return pc.binary_join_element_wise(*(texts([p])[0] if isinstance(p, str) else p for p in (*pieces, "")))

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from alsobought.arrays import TEXT, to_numpy
+from alsobought.arrays import TEXT
 from alsobought.table.provenance import METADATA_KEY
+from alsobought.table.rows import list_starts
 
 GROUPS_PER_PART = 64  # about 17 million rows
 CONTENTS_KEY = b"alsobought.row_groups"  # JSON: the first item, the rows and the lists of each
@@ -37,10 +37,9 @@ def tally(path: Path) -> tuple[int, int]:
     return sum(rows for _, rows, _ in groups), sum(lists for *_, lists in groups)
 
 
-def first_items(footer: pq.FileMetaData) -> list[int | str | None]:
-    """Of each row group. They are None where another program has regrouped the rows."""
-    groups = json.loads(footer.metadata.get(CONTENTS_KEY, "[]"))
-    sizes = [footer.row_group(nth).num_rows for nth in range(footer.num_row_groups)]
+def first_items(metadata: dict[bytes, bytes], sizes: list[int]) -> list[int | str | None]:
+    """Of row groups of these sizes. They are None where another program has regrouped the rows."""
+    groups = json.loads(metadata.get(CONTENTS_KEY, "[]"))
     return [item for item, *_ in groups] if sizes == [rows for _, rows, _ in groups] else [None] * len(sizes)
 
 
@@ -60,8 +59,7 @@ def write_file(path: Path, groups: Iterator[pa.Table], schema: pa.Schema) -> Non
     ) as writer:
         for group in groups:
             writer.write_table(group, row_group_size=len(group))
-            lists = sum(int(np.count_nonzero(to_numpy(ranks) == 1)) for ranks in group["rank"].chunks)
-            contents.append((group["item"][0].as_py(), len(group), lists))
+            contents.append((group["item"][0].as_py(), len(group), len(list_starts(group))))
         writer.add_key_value_metadata({CONTENTS_KEY: json.dumps(contents)})
 
 

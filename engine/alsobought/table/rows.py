@@ -6,13 +6,25 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import TEXT, to_arrow
+from alsobought.arrays import TEXT, to_arrow, to_numpy
 from alsobought.contract import Array, Block
 from alsobought.ids import Ids
 from alsobought.table.provenance import Provenance
 
 # Larger groups compress better; a look-up in a saved table reads a whole group.
 ROWS_PER_GROUP = 1 << 18
+
+
+class Neighbour(NamedTuple):
+    """One row of a table."""
+
+    item: int | str
+    rank: int
+    neighbour: int | str
+    score: float
+    support: int | None
+    item_label: str | None = None
+    neighbour_label: str | None = None
 
 
 class Numbered(NamedTuple):
@@ -40,8 +52,10 @@ class Rows(Protocol):
     def groups(self) -> Iterator[pa.Table]:
         """Every row, in table order, as groups of whole lists. No group is empty."""
 
-    def of_item(self, item: str) -> pa.Table:
-        """One item's list, which may be empty."""
+    def whole(self) -> pa.Table: ...
+
+    def of_item(self, item: str, n: int) -> list[Neighbour]:
+        """The first `n` rows of one item's list, which may be empty."""
 
     def numbered(self) -> Numbered: ...
 
@@ -73,6 +87,12 @@ def spell_out(block: Block, items: Ids, labels: pa.Array | None) -> pa.Table:
     if labels is not None:
         columns += [labels.take(owners), labels.take(neighbours)]
     return pa.Table.from_arrays(columns, schema=schema_for(items, labels))
+
+
+def list_starts(rows: pa.Table) -> Array:
+    """The first row of each list."""
+    firsts = (to_numpy(ranks) == 1 for ranks in rows["rank"].chunks)
+    return np.flatnonzero(np.concatenate([np.empty(0, bool), *firsts]))
 
 
 def no_rows(schema: pa.Schema) -> pa.Table:

@@ -3,28 +3,16 @@
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from alsobought.errors import SettingsError, import_extra
-from alsobought.ids import as_written
+from alsobought.ids import MOST_IDS, as_written
 from alsobought.options.declaring import require_count
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import Rows, no_rows
-
-
-class Neighbour(NamedTuple):
-    """One row of a table."""
-
-    item: int | str
-    rank: int
-    neighbour: int | str
-    score: float
-    support: int | None
-    item_label: str | None = None
-    neighbour_label: str | None = None
+from alsobought.table.rows import Neighbour, Rows
 
 
 class Table:
@@ -62,18 +50,14 @@ class Table:
             raise SettingsError(
                 f"similar takes one item's id, not a {type(item).__name__}. Call it for each."
             )
-        rows = self._rows.of_item(as_written(item))
-        if n is not None:
-            rows = rows.slice(0, min(require_count("n", n), len(rows)))
-        return [Neighbour(*row) for row in zip(*rows.to_pydict().values(), strict=True)]
+        return self._rows.of_item(as_written(item), MOST_IDS if n is None else require_count("n", n))
 
     def groups(self) -> Iterator[pa.Table]:
         """The rows in order, some whole lists at a time, for a table that need not fit in memory."""
         return self._rows.groups()
 
     def to_arrow(self) -> pa.Table:
-        groups = list(self.groups()) or [no_rows(self._rows.schema)]
-        return pa.concat_tables(groups)
+        return self._rows.whole()
 
     def to_pandas(self) -> Any:
         import_extra("pandas", "all")
