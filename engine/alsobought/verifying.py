@@ -1,6 +1,7 @@
 """Checking a table against the reference back end."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,9 +11,9 @@ from alsobought.approximate.verifying import Listed
 from alsobought.contract import Array
 from alsobought.counting import Request, prepare
 from alsobought.errors import SettingsError
+from alsobought.memory import needs
 from alsobought.options.declaring import flag, require_count
 from alsobought.purchases import Purchases
-from alsobought.scale import needs
 from alsobought.table import Table, load
 from alsobought.table.computed import Computed
 
@@ -70,11 +71,14 @@ def verify(
     job = replace(job, rows=rows, k=max(job.right.width, 1) if listed else job.k)
     prepared.budget.require(needs.to_count(prepared.choice.backend, job), "for the reference")
     blocks = map(prepared.finish, prepared.choice.backend.run(job))
-    expected = Table(Computed(purchases, settings, listed.among(blocks) if listed else blocks))
-
     items = [purchases.items[row] for row in rows.tolist()]
-    differing = [item for item in items if table.similar(item) != expected.similar(item)]
-    verdict = Verdict(purchases.fingerprint == made.fingerprint, len(items), differing)
+    with ThreadPoolExecutor(1) as beside:  # the reference takes one core, and reading the table another
+        found = beside.submit(lambda: (list(map(table.similar, items)), purchases.fingerprint))
+        expected = Table(Computed(purchases, settings, listed.among(blocks) if listed else blocks))
+    lists, fingerprint = found.result()
+
+    differing = [item for item, rows in zip(items, lists, strict=True) if rows != expected.similar(item)]
+    verdict = Verdict(fingerprint == made.fingerprint, len(items), differing)
     if listed is None:
         return verdict
     return replace(verdict, recall=listed.recall, as_claimed=listed.bears_out(made.extra["recall"]))
