@@ -3,9 +3,6 @@
 Example: python -m benchmarks.file_to_file --data ../shared/data
 """
 
-import os
-import subprocess
-import sys
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
@@ -20,7 +17,7 @@ from pyarrow.csv import write_csv
 
 from benchmarks import agreement, datasets
 from benchmarks.reporting import common_arguments, environment, report
-from benchmarks.timing import ROOT, best_time
+from benchmarks.timing import best_time, run_python
 from benchmarks.tools import OURS
 
 ONLINE_RETAIL = "online_retail"
@@ -34,10 +31,8 @@ def _log(name: str, arguments: Namespace) -> tuple[Path, list[str]]:
     elif arguments.data is None:
         raise SystemExit(f"{name} is real data: give its folder with --data.")
     else:
-        path, columns = (
-            arguments.data.resolve() / datasets.REAL[name][0],
-            ["CustomerID", "StockCode", "Quantity"],
-        )
+        columns = ["CustomerID", "StockCode", "Quantity"]
+        path = arguments.data.resolve() / datasets.REAL[name][0]
     if arguments.csv:
         return datasets.cached(f"{name}.csv", partial(_write_as_csv, path)), columns
     return path, columns
@@ -64,30 +59,14 @@ def _totals(table: Path, k: int) -> NDArray[np.float64]:
 def _case(name: str, arguments: Namespace, folder: Path) -> dict[str, Any]:
     log, columns = _log(name, arguments)
     k, threads, output = arguments.k, arguments.threads, folder / "table.parquet"
-    variables = os.environ | environment(arguments)
+    variables = environment(arguments)
+    flags = f"-k {k} --threads {threads} --backend numba --min-support 1 --label none".split()
 
     def run(tool: str) -> None:
         output.unlink(missing_ok=True)
-        if tool == OURS:
-            flags = [
-                "-k",
-                k,
-                "--threads",
-                threads,
-                "--backend",
-                "numba",
-                "--min-support",
-                1,
-                "--label",
-                "none",
-            ]
-            command = ["alsobought", "build", log, "-o", output, *flags]
-        else:
-            command = ["benchmarks.with_pandas", tool, log, output, k, threads, *columns]
-        command = [sys.executable, "-m", *map(str, command)]
-        done = subprocess.run(command, env=variables, cwd=ROOT, capture_output=True, text=True)
-        if done.returncode:
-            raise SystemExit(done.stderr)
+        ours = ["alsobought", "build", log, "-o", output, *flags]
+        theirs = ["benchmarks.with_pandas", tool, log, output, k, threads, *columns]
+        run_python("-m", *(ours if tool == OURS else theirs), environment=variables)
 
     tools, totals = {}, []
     for tool in arguments.tools:

@@ -41,7 +41,7 @@ def _rate(work: Callable[[], object], amount: int, threads: int) -> float:
 
 
 def main() -> None:
-    parser = common_arguments(__doc__)
+    parser = common_arguments(__doc__, ["--data", "--threads", "--runs"])
     parser.add_argument("--sets", nargs="+", choices=[*datasets.REAL, *datasets.GENERATED])
     parser.add_argument("-k", nargs="+", type=int, default=[10, 100])
     arguments = parser.parse_args()

@@ -1,27 +1,38 @@
-"""The options and the output that comparisons with the peers share."""
+"""The options and the output that the benchmarks share."""
 
 import json
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 from alsobought.machine import allowed_threads
 from benchmarks import datasets
 from benchmarks.chart import draw
-from benchmarks.timing import avx2_environment, describe_machine, in_own_process, overall
+from benchmarks.timing import ONE_BLAS_THREAD, avx2_environment, describe_machine, in_own_process
 from benchmarks.tools import OURS, PEERS, TOOLS
 
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--data": {"type": Path, "metavar": "FOLDER", "help": "the folder of real data sets"},
+    "--tools": {"nargs": "+", "choices": TOOLS, "default": list(TOOLS)},
+    "--threads": {"type": int, "default": allowed_threads()},
+    "--runs": {"type": int, "default": 2, "help": "the best of at least this many counts"},
+    "--avx2": {"action": "store_true", "help": "keep Numba and NumPy to AVX2"},
+    "--out": {"type": Path, "default": datasets.CACHE / "results", "metavar": "FOLDER"},
+}
 
-def common_arguments(description: str | None) -> ArgumentParser:
+
+def common_arguments(description: str | None, flags: Iterable[str] = OPTIONS) -> ArgumentParser:
     parser = ArgumentParser(description=description, formatter_class=RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the folder of real data sets")
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
-    parser.add_argument("--threads", type=int, default=allowed_threads())
-    parser.add_argument("--runs", type=int, default=2, help="the best of at least this many counts")
-    parser.add_argument("--avx2", action="store_true", help="keep Numba and NumPy to AVX2")
-    parser.add_argument("--out", type=Path, default=datasets.CACHE / "results", metavar="FOLDER")
+    for flag in flags:
+        parser.add_argument(flag, **OPTIONS[flag])
     return parser
+
+
+def write_results(path: Path, results: dict[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(results, indent=1) + "\n")
 
 
 def report(name: str, arguments: Namespace, cases: Iterator[dict[str, Any]]) -> None:
@@ -39,16 +50,12 @@ def report(name: str, arguments: Namespace, cases: Iterator[dict[str, Any]]) -> 
         results["cases"].append(case)
         print(_line(case), flush=True)
     if ratios := [case["ratio"] for case in results["cases"] if "ratio" in case]:
-        results["ratio"] = overall(ratios)
-        print(
-            "Fastest peer over ours: geometric mean {geometric_mean:.2f}, minimum {minimum:.2f}".format(
-                **results["ratio"]
-            )
-        )
+        mean, least = geometric_mean(ratios), min(ratios)
+        results["ratio"] = {"geometric_mean": mean, "minimum": least}
+        print(f"Fastest peer over ours: geometric mean {mean:.2f}, minimum {least:.2f}")
 
-    arguments.out.mkdir(parents=True, exist_ok=True)
     path = arguments.out / f"{name}{'-avx2' * arguments.avx2}.json"
-    path.write_text(json.dumps(results, indent=1) + "\n")
+    write_results(path, results)
     draw(results["cases"], title, path.with_suffix(".png"))
     print(f"Wrote {path} and its chart.")
     if not all(figures["agrees"] for case in results["cases"] for figures in case["tools"].values()):
@@ -56,9 +63,8 @@ def report(name: str, arguments: Namespace, cases: Iterator[dict[str, Any]]) -> 
 
 
 def environment(arguments: Namespace) -> dict[str, str]:
-    """For the measured processes: one BLAS thread, as implicit asks, and Python's usual bytecode cache."""
-    usual = {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
-    return usual | (avx2_environment() if arguments.avx2 else {})
+    """For the measured processes."""
+    return ONE_BLAS_THREAD | (avx2_environment() if arguments.avx2 else {})
 
 
 def _line(case: dict[str, Any]) -> str:

@@ -8,9 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
-from math import inf
 from pathlib import Path
-from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, TypeVar
@@ -18,6 +16,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 ROOT = Path(__file__).parents[1]
+ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # as implicit asks
 _CALL = "import pickle, sys; pickle.dump(pickle.load(sys.stdin.buffer)(), open(sys.argv[1], 'wb'))"
 
 
@@ -32,7 +31,7 @@ def best_time(work: Callable[[], object], runs: int = 2, seconds: float = 1.0) -
     times: list[float] = []
     while len(times) < runs or sum(times) < seconds:
         times.append(timed(work)[0])
-    return min(times, default=inf)
+    return min(times)
 
 
 def in_own_process(function: Callable[..., T], *arguments: Any, environment: Mapping[str, str] = {}) -> T:
@@ -41,18 +40,22 @@ def in_own_process(function: Callable[..., T], *arguments: Any, environment: Map
         answer = Path(folder, "answer")
         call = pickle.dumps(partial(function, *arguments))
         command = [sys.executable, "-c", _CALL, answer]
-        subprocess.run(command, input=call, env={**os.environ, **environment}, cwd=ROOT, check=True)
+        subprocess.run(command, input=call, env=_with_bytecode(environment), cwd=ROOT, check=True)
         return pickle.loads(answer.read_bytes())
 
 
 def run_python(*arguments: object, environment: Mapping[str, str] = {}) -> str:
-    """What a whole Python process prints. It has the usual cache of bytecode, and its failure is ours."""
-    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
+    """What a whole Python process prints. Its failure ends this one."""
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, env=variables, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(command, env=_with_bytecode(environment), cwd=ROOT, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr or done.stdout)
     return done.stdout
+
+
+def _with_bytecode(environment: Mapping[str, str]) -> dict[str, str]:
+    """Users have Python's cache of bytecode, even if this shell does not."""
+    return {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
 
 
 def peak_memory(process: int | str = "self") -> int:
@@ -63,10 +66,6 @@ def peak_memory(process: int | str = "self") -> int:
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def overall(ratios: list[float]) -> dict[str, float]:
-    return {"geometric_mean": geometric_mean(ratios), "minimum": min(ratios)}
 
 
 def avx2_environment() -> dict[str, str]:

@@ -6,10 +6,9 @@ A tool leaves a sweep where it would outlast --patience or outgrow the machine.
 Example: python -m benchmarks.scaling --sweeps purchases --millions 20 200 --memory 4GB
 """
 
-import json
 import os
 import shutil
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -28,16 +27,16 @@ from alsobought import backends
 from alsobought.errors import UnavailableError
 from alsobought.machine import allowed_memory, allowed_threads
 from benchmarks import datasets
+from benchmarks.reporting import common_arguments, write_results
 from benchmarks.scaling import running
 from benchmarks.scaling.chart import AXES, draw
 from benchmarks.scaling.shop import Shop
-from benchmarks.timing import describe_machine, in_own_process
+from benchmarks.timing import ONE_BLAS_THREAD, describe_machine, in_own_process
 from benchmarks.tools import PEERS
 
 FASTEST_PEER = "sparse_dot_topn"  # on `shop`, by benchmarks.peers
 LINES_PER_ITEM = 100
 DISK_PER_LINE = 40  # bytes: the log, what is spilled, and the table
-ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def _on_cores(count: int) -> Iterator[None]:
 
 
 def _measure(sweep: str, tool: str, case: Case, memory: str | None, arguments: Namespace) -> dict[str, Any]:
-    shop, apart = Shop(case.millions, case.catalogue), partial(in_own_process, environment=ENVIRONMENT)
+    shop, apart = Shop(case.millions, case.catalogue), partial(in_own_process, environment=ONE_BLAS_THREAD)
     log, updates = shop.log(), shop.pair_updates()
     with TemporaryDirectory(dir=datasets.CACHE) as folder, _on_cores(case.workers or case.threads):
         output = Path(folder, "table" if case.workers else "table.parquet")
@@ -148,7 +147,7 @@ def _present() -> list[str]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser = common_arguments(__doc__, [])
     parser.add_argument("--sweeps", nargs="+", choices=AXES, default=list(AXES))
     parser.add_argument("--tools", nargs="+", choices=[*backends.BACKENDS, *PEERS])
     parser.add_argument(
@@ -168,11 +167,9 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.tools = arguments.tools or [*_present(), FASTEST_PEER]
 
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
     datasets.CACHE.mkdir(exist_ok=True)
-    if shutil.disk_usage(datasets.CACHE).free < (
-        disk := DISK_PER_LINE * 10**6 * max(arguments.usual, *arguments.millions)
-    ):
+    disk = DISK_PER_LINE * 10**6 * max(arguments.usual, *arguments.millions)
+    if shutil.disk_usage(datasets.CACHE).free < disk:
         raise SystemExit(f"This needs {disk / 1e9:.0f} GB of free disk in {datasets.CACHE}.")
     _compile(set(arguments.tools) - {"scipy", *PEERS})
 
@@ -180,7 +177,7 @@ def main() -> None:
     for run in _runs(arguments):
         print(_line(run), flush=True)
         results["runs"].append(run)
-        arguments.out.write_text(json.dumps(results, indent=1) + "\n")
+        write_results(arguments.out, results)
     title = f"Parquet to Parquet: {results['machine']['processor']}, {allowed_threads()} cores"
     draw(results["runs"], title, arguments.out.with_suffix(".png"))
     print(f"Wrote {arguments.out} and its chart. The logs stay in {datasets.CACHE} as shop-*.")

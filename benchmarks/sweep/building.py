@@ -80,7 +80,9 @@ def shapes(shop: Shop, folder: Path) -> Iterator[Case]:
         "robot, llr": {"measure": "llr"},
         "robot, bm25": {"weighting": "bm25"},
     }.items():
-        yield _built(name, matrix, peers, **options)._replace(gist=None, share=some.shape[0] / unit.shape[1])
+        yield _built(name, matrix, peers, **options)._replace(
+            gist=None, slow=True, share=some.shape[0] / unit.shape[1]
+        )
 
 
 def measures(shop: Shop, folder: Path) -> Iterator[Case]:

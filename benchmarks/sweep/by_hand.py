@@ -131,16 +131,18 @@ def nearest(vectors: np.ndarray, index: str = "Flat", probes: int | None = None)
     search = faiss.index_factory(units.shape[1], index, faiss.METRIC_INNER_PRODUCT)
     search.train(units)
     search.add(units)
-    if probes:
+    if index != "Flat":
         search.nprobe = probes
     scores, neighbours = search.search(units, N + 1)
     return csr_matrix((scores.ravel(), neighbours.ravel().clip(0), np.arange(0, scores.size + 1, N + 1)))
 
 
 def verify(table: str, log: str) -> bool:
-    """Whether 200 items' lists have the right scores."""
+    """Whether the lists of 20 best sellers and 180 other items have the right scores."""
     matrix, ids = purchases(log)
-    unit, rows = unit_columns(matrix), np.random.default_rng(0).permutation(len(ids))[:200]
+    rows = np.argsort(-np.bincount(matrix.indices))
+    np.random.default_rng(0).shuffle(rows[20:])
+    unit, rows = unit_columns(matrix), rows[:200]
     true = unit[:, rows].T.tocsr() @ unit
     listed = pd.read_parquet(table, filters=[("item", "in", list(ids[rows]))]).groupby("item")["score"]
     lists = {item: scores.to_numpy() for item, scores in listed}

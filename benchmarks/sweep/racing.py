@@ -1,6 +1,7 @@
 """A case of the sweep: how it is timed, and how the answers are compared."""
 
 from collections.abc import Callable, Mapping
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,11 @@ from scipy.sparse import csr_array
 from alsobought import Table
 from benchmarks.agreement import PEER_TOLERANCE
 from benchmarks.timing import best_time, timed
+from benchmarks.tools import OURS
 
 Work = Callable[[], Any]
+
+LONG = 3.0  # seconds
 
 
 class Case(NamedTuple):
@@ -20,26 +24,28 @@ class Case(NamedTuple):
     gist: Callable[[Any], Any] | None = None  # numbers that our result and a peer's must share
     floor: bool = False  # the peer does only a part of the job, which no tool could leave out
     share: float = 1.0  # of its job that the peer does; its time is scaled to the whole
+    slow: bool = False  # a run of over `LONG` is not repeated. Other cases must have compiled its code
 
 
 def race(case: Case, runs: int, seconds: float) -> dict[str, Any]:
-    def measured(work: Work) -> tuple[float, Any]:
-        first, result = timed(work)
-        gist = case.gist and case.gist(result)
+    """The sides take turns, so that neither alone pays for fresh memory. The first turn gives the answers."""
+    sides, times, gists = {OURS: case.ours, **case.peers}, {}, {}
+    for name, work in sides.items():
+        times[name], result = timed(work)
+        gists[name] = case.gist and case.gist(result)
         del result
-        return min(first, best_time(work, runs - 1, seconds - first)), gist
+    for _, name in product(range(runs - 1), sides):
+        if not (case.slow and times[name] > LONG):
+            times[name] = min(times[name], best_time(sides[name], 1, seconds / (runs - 1)))
 
-    ours, gist = measured(case.ours)
-    theirs = {name: measured(work) for name, work in case.peers.items()}
-    fastest = min(theirs, key=lambda name: theirs[name][0])
-    agrees = case.gist and all(np.allclose(each, gist, PEER_TOLERANCE, 0) for _, each in theirs.values())
-    peer_seconds = theirs[fastest][0] / case.share
+    peer = min(case.peers, key=times.get)
+    agrees = case.gist and all(np.allclose(gist, gists[OURS], PEER_TOLERANCE, 0) for gist in gists.values())
     return {
         "case": case.name,
-        "seconds": ours,
-        "peer": fastest,
-        "peer_seconds": peer_seconds,
-        "ratio": peer_seconds / ours,
+        "seconds": times[OURS],
+        "peer": peer,
+        "peer_seconds": times[peer] / case.share,
+        "ratio": times[peer] / case.share / times[OURS],
         "floor": case.floor,
         "agrees": agrees,
     }

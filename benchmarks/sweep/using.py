@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ LOOK_UPS = 1000
 
 
 class Lists:
-    """What a user holds after calling a peer, here with ranks and support for free: arrays, and the ids."""
+    """What a user holds after calling a peer, here sorted and with support for free: arrays, and the ids."""
 
     def __init__(self, table: alsobought.Table) -> None:
         rows, self.ids = table.to_pandas(), pd.Index(table.items.to_pandas())
@@ -33,16 +34,24 @@ class Lists:
             self.ids.get_indexer(rows[name]).astype(np.int32) for name in ("item", "neighbour")
         )
         self.starts = owners.searchsorted(np.arange(len(self.ids) + 1)).astype(np.int32)
-        self.columns = {name: rows[name].to_numpy() for name in ("rank", "score", "support")}
+        self.columns = {name: rows[name].to_numpy() for name in ("score", "support")}
         labelled = "item_label" in rows
         self.labels = rows.groupby("item")["item_label"].first().reindex(self.ids).array if labelled else None
 
+    def similar(self, item: Any, n: int) -> list[tuple[Any, ...]]:
+        number = self.ids.get_loc(item)
+        entries = slice(self.starts[number], min(self.starts[number] + n, self.starts[number + 1]))
+        names = (each.take(self.neighbours[entries]) for each in (self.ids, self.labels) if each is not None)
+        columns = *names, *(each[entries] for each in self.columns.values())
+        return list(zip(*(each.tolist() for each in columns), strict=True))
+
     def to_pandas(self) -> pd.DataFrame:
-        numbers = {
-            "item": np.arange(len(self.ids)).repeat(np.diff(self.starts)),
-            "neighbour": self.neighbours,
-        }
-        columns = {name: self.ids.take(each) for name, each in numbers.items()} | self.columns
+        lengths = np.diff(self.starts)
+        numbers = {"item": np.arange(len(self.ids)).repeat(lengths), "neighbour": self.neighbours}
+        ranks = np.arange(1, len(self.neighbours) + 1, dtype=np.int32) - self.starts[:-1].repeat(lengths)
+        columns = (
+            {name: self.ids.take(each) for name, each in numbers.items()} | {"rank": ranks} | self.columns
+        )
         if self.labels is not None:
             columns |= {f"{name}_label": self.labels.take(each) for name, each in numbers.items()}
         return pd.DataFrame(columns, copy=False)
@@ -70,14 +79,16 @@ def _of_table(shop: Shop, folder: Path, note: str) -> Iterator[Case]:
     table, saved = alsobought.build(shop.log, min_support=1), folder / "table.parquet"
     table.save(saved)
     lists, load = Lists(table), partial(alsobought.load, saved)
-    frame = table.to_pandas().set_index("item")
-    items = np.random.default_rng(0).choice(frame.index.unique(), LOOK_UPS).tolist()
+    items = np.random.default_rng(0).choice(lists.ids[np.diff(lists.starts) > 0], LOOK_UPS).tolist()
 
-    def ours(table: alsobought.Table, items: list[Any]) -> list[Any]:
+    def look_up(table: alsobought.Table | Lists, items: list[Any]) -> list[Any]:
         return [row for item in items for row in table.similar(item, N)]
 
-    def theirs(frame: pd.DataFrame, items: list[Any]) -> list[Any]:
-        return [row for item in items for row in frame.loc[item:item].head(N).to_numpy().tolist()]
+    def many_of_file() -> list[Any]:
+        rows = pd.read_parquet(saved)
+        places, columns = rows.groupby("item").indices, [rows[name].to_numpy() for name in rows]
+        lists = (zip(*(each[places[item][:N]].tolist() for each in columns), strict=True) for item in items)
+        return list(chain.from_iterable(lists))
 
     def one_of_file() -> list[Any]:
         return pq.read_table(saved, filters=[("item", "==", items[0])]).slice(0, N).to_pylist()
@@ -97,16 +108,15 @@ def _of_table(shop: Shop, folder: Path, note: str) -> Iterator[Case]:
         )
         return case(f"save .{suffix}", ours, peer, theirs, None)
 
-    yield case("similar", partial(ours, table, items), "pandas", partial(theirs, frame, items))
+    yield case("similar", partial(look_up, table, items), "NumPy", partial(look_up, lists, items))
     yield case("to_arrow", table.to_arrow, "pandas", lists.to_arrow)
     yield case("to_pandas", table.to_pandas, "pandas", lists.to_pandas)
     yield case("to_scipy", table.to_scipy, "SciPy", lists.to_scipy, csr_array.sum)
     yield export("parquet", "pandas", lambda path: lists.to_pandas().to_parquet(path))
     yield export("csv", "PyArrow", lambda path: pa.csv.write_csv(lists.to_arrow(), path))
     yield export("jsonl", "Polars", lists.to_json_lines)
-    yield case("load, one similar", lambda: ours(load(), items[:1]), "PyArrow", one_of_file)
-    many = lambda: theirs(pd.read_parquet(saved).set_index("item"), items)  # noqa: E731
-    yield case("load, similar", lambda: ours(load(), items), "pandas", many)
+    yield case("load, one similar", lambda: load().similar(items[0], N), "PyArrow", one_of_file)
+    yield case("load, similar", lambda: look_up(load(), items), "pandas", many_of_file)
     yield case("load, to_pandas", lambda: load().to_pandas(), "pandas", partial(pd.read_parquet, saved))
     yield case("load, to_scipy", lambda: load().to_scipy(), "pandas", matrix_of_file, csr_array.sum)
 
@@ -192,7 +202,7 @@ def commands(shop: Shop, folder: Path) -> Iterator[Case]:
     yield beside_job(["embed", log, "-o", folder / "vectors.parquet"], "scikit-learn", log, output)
     yield beside_job(["recommend", log, "-o", folder / "lists.parquet"], "implicit", log, output)
     yield beside_job(["evaluate", log, "--goal", "discover", "--sample", CASES], "implicit", log)
-    yield beside_job(["tune", log, "-o", folder / "recipe.json"], "implicit", log)
+    yield beside_job(["tune", log, "-o", folder / "recipe.json"], "implicit", log)._replace(slow=True)
     yield beside_job(["report", table, "-o", folder / "ours.html"], "pandas", table, folder / "theirs.html")
 
 
