@@ -47,13 +47,13 @@ class Ids:
     @staticmethod
     def of_few_repeats(column: pa.Array) -> tuple["Ids", Array]:
         """The same as `of`, by sorting alone."""
-        rows = np.flatnonzero(to_numpy(column.is_valid()))
-        ranks = _ranks(column.drop_null())
-        numbers = np.full(len(column), -1, np.int32)
-        numbers[rows] = ranks
-        examples = np.empty(ranks.max(initial=-1) + 1, np.int64)
-        examples[ranks] = rows
-        return Ids(column.take(to_arrow(examples))), numbers
+        present, numbers = column.drop_null(), np.full(len(column), -1, np.int32)
+        if not len(present):
+            return Ids(present), numbers
+        numbers[to_numpy(column.is_valid())] = ranks = _ranks(present)
+        examples = np.empty(ranks.max() + 1, np.int32)
+        examples[ranks] = np.arange(len(ranks), dtype=np.int32)
+        return Ids(present.take(to_arrow(examples))), numbers
 
     def find(self, id: object) -> int | None:
         """The number of an id, given as text or as an integer, or None if there is no such id."""
@@ -105,8 +105,8 @@ def _ranks(ids: pa.Array) -> Array:
     """
     import pyarrow.compute as pc
 
-    if not len(ids) or (ids.type != TEXT and to_numpy(ids).min() >= 0):
-        return np.unique(to_numpy(ids) if len(ids) else [], return_inverse=True)[1]
+    if ids.type != TEXT and to_numpy(ids).min() >= 0:
+        return np.unique(to_numpy(ids), return_inverse=True)[1]
     text = Spelling(ids := ids.cast(TEXT))
     if text.lengths.max() > LONG_TEXT:
         by_bytes = to_numpy(pc.rank(ids, tiebreaker="dense")).view(np.int64)
@@ -114,12 +114,13 @@ def _ranks(ids: pa.Array) -> Array:
 
     least, most = (end.encode() for end in pc.min_max(ids).as_py().values())
     done = next((at for at, byte in enumerate(least) if byte != most[at]), len(least))  # all start alike
-    order, new = np.arange(len(ids)), np.ones(len(ids), bool)  # as far as known, and where the ids change
-    tied, groups = np.arange(len(ids)), (text.lengths - text.lengths.min()).view(np.uint64)
+    tied, groups = np.arange(len(ids), dtype=np.int32), (text.lengths - text.lengths.min()).view(np.uint64)
+    order, new = tied.copy(), np.ones(len(ids), bool)  # as far as it is known, and where the ids change in it
     while len(tied):
         step, rows = (64 - int(groups.max()).bit_length()) // 8, order[tied]
-        beyond = 64 - 8 * np.minimum(text.lengths[rows] - done, step).view(np.uint64)
-        keys = groups << 8 * step | text.windows(text.starts[rows] + done, ">u8") >> beyond
+        keys = text.windows(text.starts[rows] + done, ">u8").astype(np.uint64)
+        keys >>= 64 - 8 * np.minimum(text.lengths[rows] - done, step).astype(np.uint8)
+        keys |= groups << 8 * step
         by_key, done = np.argsort(keys), done + step
         order[tied] = rows = rows[by_key]
         new[tied] = first = firsts(keys[by_key])

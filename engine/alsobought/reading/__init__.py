@@ -17,13 +17,13 @@ import numpy as np
 from alsobought.contract import Namespace
 from alsobought.errors import SettingsError
 from alsobought.ids import Ids
+from alsobought.memory.budget import Budget
 from alsobought.options.declaring import flag, sort_keywords
 from alsobought.options.reading import WITHHELD, Reading
 from alsobought.options.running import Running
 from alsobought.purchases import Purchases
 from alsobought.reading.matrices import is_matrix, is_saved_matrix, load_matrix, read_matrix
 from alsobought.reading.sources import find_files, input_files, is_one_path, is_path
-from alsobought.scale.budget import Budget
 
 __all__ = ["input_files", "read", "read_ids"]
 

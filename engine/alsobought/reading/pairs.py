@@ -3,6 +3,8 @@
 A pair is one int64, the customer above the item, so that a plain sort puts the pairs in the matrix's order.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from alsobought.arrays import firsts
@@ -24,11 +26,14 @@ def pair_keys(customers: Array, items: Array) -> Array:
 def distinct(keys: Array, xp: Namespace) -> Array:
     """The distinct keys, ascending. They are moved up within `keys`, which is a job's largest array."""
     keys.sort()
-    first, count, step = firsts(keys, xp), 0, HOST_PIECE if xp is np else DEVICE_PIECE
-    for start in range(0, len(keys), step):
-        piece = keys[start : start + step][first[start : start + step]]
-        keys[count : count + len(piece)] = piece
-        count += len(piece)
+    count = 0
+    for piece in _pieces(keys, xp):
+        first = firsts(piece, xp)
+        if count:
+            first[:1] = piece[:1] != keys[count - 1 : count]
+        new = piece[first]
+        keys[count : count + len(new)] = new
+        count += len(new)
     return keys[:count]
 
 
@@ -62,14 +67,19 @@ def to_sparse(
     keys: Array, weights: Array | None, shape: tuple[int, int], xp: Namespace, first: int = 0
 ) -> Sparse:
     """The matrix of distinct, ascending keys, whose row 0 is customer `first`."""
-    starts, step = xp.zeros(shape[0] + 1, np.int64), HOST_PIECE if xp is np else DEVICE_PIECE
-    for start in range(0, len(keys), step):
-        customers = keys[start : start + step] >> ITEM_BITS
+    starts = xp.zeros(shape[0] + 1, np.int64)
+    for piece in _pieces(keys, xp):
+        customers = piece >> ITEM_BITS
         edges = xp.concatenate([xp.flatnonzero(firsts(customers, xp)), xp.full(1, len(customers), np.int64)])
         starts[customers[edges[:-1]] + (1 - first)] += edges[1:] - edges[:-1]
     starts = xp.cumsum(starts)
     values = None if weights is None or bool((weights == 1).all()) else weights
     return Sparse(starts, keys.astype(np.int32), values, shape[1], xp)  # the cast keeps the low bits
+
+
+def _pieces(keys: Array, xp: Namespace) -> Iterator[Array]:
+    step = HOST_PIECE if xp is np else DEVICE_PIECE
+    return (keys[start : start + step] for start in range(0, len(keys), step))
 
 
 def _in_order(keys: Array, values: Array, xp: Namespace) -> tuple[Array, Array, Array]:

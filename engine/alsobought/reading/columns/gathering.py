@@ -13,6 +13,7 @@ import pyarrow as pa
 from alsobought.contract import Array, Namespace
 from alsobought.errors import InputError
 from alsobought.machine import allowed_threads
+from alsobought.memory.budget import Budget
 from alsobought.options.reading import NONE, ROLES, Reading
 from alsobought.reading.columns.amounts import Amounts, Quantities
 from alsobought.reading.columns.moments import Moments
@@ -20,7 +21,6 @@ from alsobought.reading.columns.numbering import IdColumn, Numbered
 from alsobought.reading.columns.scalars import ScalarColumn, Scalars
 from alsobought.reading.log import Log, UnusableColumn, blaming
 from alsobought.reading.roles import NOBODY, Roles, candidates
-from alsobought.scale.budget import Budget
 
 T = TypeVar("T")
 
@@ -87,7 +87,8 @@ def gather(
     extras: Extras = lambda log: {},
 ) -> Rows:
     """Each role has a thread, which takes one batch while the next is read. Short of threads, it waits."""
-    rows, gatherers, names = None, {}, {}
+    rows, names = None, {}
+    gatherers: dict[str, IdColumn | ScalarColumn] = {}
     limit = threads if threads is not None and threads < allowed_threads() else None
     with ThreadPoolExecutor(limit or len(ROLES)) as pool, _arrow_threads(limit):
         for log in logs:

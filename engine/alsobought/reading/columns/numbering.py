@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from alsobought.arrays import TEXT, texts, to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.ids import MOST_IDS, Ids
+from alsobought.memory.budget import Budget
 from alsobought.reading.columns.cells import (
     all_match,
     as_ids,
@@ -23,7 +24,6 @@ from alsobought.reading.columns.cells import (
 from alsobought.reading.columns.spool import Spool
 from alsobought.reading.columns.vocabulary import Vocabulary
 from alsobought.reading.log import Column
-from alsobought.scale.budget import Budget
 
 SLOTS_PER_ROW = 4  # small whole numbers index a table directly while it is no longer than this
 ROWS_PER_PADDED_ID = 4  # with this many rows for each, the unused numbers cost less than renumbering
@@ -114,7 +114,7 @@ class IdColumn:
 
     def _table(self, codes: Array) -> Array:
         """For looking up codes, of which -1 stays -1."""
-        return self._xp.asarray(np.append(codes, np.int32(-1)))
+        return self._xp.asarray(np.concatenate([codes, [-1]], dtype=np.int32))
 
     def _recode(self, table: Array) -> None:
         for at, codes in enumerate(self.spool):
@@ -156,7 +156,7 @@ class IdColumn:
 
 
 def _small_numbers(ids: pa.Array) -> Array | None:
-    """int32, with -1 for null, if every id is a number from 0 to 2**31 - 1."""
+    """The ids, with -1 for null, if each is a number that fits a code."""
     if ids.type == TEXT or to_numpy(ids).view(np.uint64).max(initial=0) > MOST_IDS:
         return None
     return to_numpy(ids, -1).astype(np.int32)

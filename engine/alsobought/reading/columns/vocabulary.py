@@ -17,7 +17,7 @@ from alsobought.reading.log import UnusableColumn
 
 ARROW_ROWS = 1 << 18  # at a time, so that Arrow is left soon after the values outgrow the cache
 ROWS_PER_VALUE = 4  # Arrow hashes the known values again in each call, so they must be this few
-PIECE_BYTES = 1 << 20  # the temporaries of this much text stay in the cache
+PIECE_BYTES = 1 << 21  # at a time: more falls out of the cache, and less means more calls
 SLOTS_PER_VALUE = 3  # fewer slots mean more probes, and more mean more cache misses
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 _KEEP_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)], np.uint64)
@@ -104,7 +104,10 @@ def _as_words(values: pa.Array) -> Iterator[tuple[Array, Array]]:
 
 
 class _Table:
-    """Open addressing with linear probing. Values are told apart by their words, never by a hash."""
+    """Open addressing with linear probing. Values are told apart by their words, never by a hash.
+
+    No position is out of range, and `take` is quicker when it need not check that.
+    """
 
     def __init__(self, width: int) -> None:
         self._size = 0
@@ -121,13 +124,15 @@ class _Table:
     def encode(self, words: Array, next_code: int) -> tuple[Array, Array]:
         """Each row's code, and the rows that brought the new codes, which count up from `next_code`."""
         self._reserve(self._size + len(words))
-        found, new = None, [np.empty(0, np.int64)]
+        found: Array = None
+        new = [np.empty(0, np.int64)]
         rows, slots = np.arange(len(words)), self._first_slots(words)
         while len(rows):
             positions: Array = self._slots.take(slots, mode="wrap")
             if len(free := np.flatnonzero(positions < 0)):
                 winners = free[self._claim(slots[free])]
-                codes = np.arange(next_code, next_code := next_code + len(winners))
+                codes = next_code + np.arange(len(winners))
+                next_code += len(winners)
                 self._slots[slots[winners]] = self._append(words.take(winners, axis=0), codes)
                 new.append(rows[winners])
                 positions[free] = self._slots[slots[free]]
@@ -138,7 +143,8 @@ class _Table:
             differs = self._words.take(positions, axis=0, mode="wrap") != words
             others = np.flatnonzero(differs @ np.ones(words.shape[1], bool))
             rows, words, slots = rows[others], words.take(others, axis=0), self._next(slots[others])
-        return self._codes.take(found, mode="wrap"), np.concatenate(new)
+        is_alone = next_code == self._size  # without other tables, a position is its code
+        return found if is_alone else self._codes.take(found, mode="wrap"), np.concatenate(new)
 
     def _first_slots(self, words: Array) -> Array:
         hashes = (words ^ words >> 32) @ self._factors
@@ -175,6 +181,6 @@ class _Table:
         self._slots = np.full(1 << (2 * SLOTS_PER_VALUE * size).bit_length() - 1, -1, np.int32)
         self._codes = np.empty(len(self._slots) // SLOTS_PER_VALUE, np.int32)
         self._words = np.empty((len(self._codes), words.shape[1]), np.uint64)
-        step = PIECE_BYTES // 32
+        step = max(PIECE_BYTES // (8 * words.shape[1] + 16), 1)
         for start in range(0, len(words), step):
             self.add(words[start : start + step], codes[start : start + step])

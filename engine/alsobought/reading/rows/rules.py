@@ -95,7 +95,7 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
 def _collect(sieve: Sieve, kind: int | None, share: range, keep_times: bool) -> _Kind:
     """Buying twice counts once, or adds up under a weight. A sum of 0 is no purchase, as in a matrix."""
     xp = sieve.xp
-    rows = sieve.kept.copy() if kind is None else sieve.kept & (sieve.rows.ids["event"].numbers == kind)
+    rows = sieve.kept if kind is None else sieve.kept & (sieve.rows.ids["event"].numbers == kind)
     if column := sieve.rows.scalars.get("weight"):
         keys, weights = summed(sieve.keys(rows), column.values[rows], xp)
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from alsobought.contract import Array, Sparse
+from alsobought.memory.budget import Budget
 from alsobought.purchases import Times
 from alsobought.reading.columns.gathering import Rows
 from alsobought.reading.columns.spool import Spool
-from alsobought.scale.budget import Budget
 
 BUCKETS = 256  # ranges of customers; NumPy sorts one byte by radix
 SHARE_ROWS = 1 << 24  # larger shares would only sort more slowly

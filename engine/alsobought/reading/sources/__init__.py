@@ -3,15 +3,12 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pyarrow as pa
 
 from alsobought.errors import InputError
-from alsobought.options.reading import Reading
-from alsobought.reading.log import Log
 from alsobought.reading.sources.files import STANDARD_INPUT, SUFFIXES, File
 
 logger = logging.getLogger("alsobought")
@@ -47,12 +44,6 @@ def input_files(source: Any) -> list[Path]:
     paths = [path.removeprefix("file://") for path in _paths(source)] if is_path(source) else []
     local = [path for path in paths if path != STANDARD_INPUT and not _URI.match(path)]
     return [match for path in local for match in _matches(path)[1]]
-
-
-def open_logs(source: Any, reading: Reading, *, on_host: bool = True) -> Iterator[Log]:
-    from alsobought.reading import formats
-
-    return formats.open_logs(source, reading)
 
 
 def _paths(source: Any) -> list[str]:
