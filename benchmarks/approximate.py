@@ -4,10 +4,9 @@ Example: python -m benchmarks.approximate --data ../shared/data --sets clustered
 """
 
 import json
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from threadpoolctl import threadpool_info
 
 import alsobought
 from alsobought.contract import Array
-from alsobought.machine import allowed_threads
 from benchmarks import datasets
 from benchmarks.approximate_chart import draw
+from benchmarks.reporting import common_arguments, write_results
 from benchmarks.timing import best_time, describe_machine, timed
 
 Records = Iterator[dict[str, Any]]
@@ -105,20 +104,16 @@ def _on_purchases(name: str, k: int, arguments: Namespace) -> Records:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the folder of real data sets")
+    parser = common_arguments(__doc__, ["--data", "--threads", "--out"])
     parser.add_argument("--sets", nargs="*", choices=[*VECTORS, *PURCHASES], help="none: only draw the chart")
     parser.add_argument("-k", nargs="+", type=int, default=[10, 100])
     parser.add_argument("--recall", nargs="+", type=float, help="in place of each set's own")
-    parser.add_argument("--threads", type=int, default=allowed_threads())
-    parser.add_argument("--out", type=Path, default=datasets.CACHE / "results", metavar="FOLDER")
     arguments = parser.parse_args()
     if arguments.sets is None:
         real = [*datasets.REAL, "gowalla_embedded"]
         arguments.sets = [name for name in VECTORS | PURCHASES if arguments.data or name not in real]
 
     # A run replaces the cases that it measures, and keeps the others.
-    arguments.out.mkdir(parents=True, exist_ok=True)
     path = arguments.out / "approximate.json"
     results = json.loads(path.read_text()) if path.exists() else {}
     for name, k in ((name, k) for name in arguments.sets for k in arguments.k):
@@ -129,7 +124,7 @@ def main() -> None:
         blas = {each["prefix"]: each["architecture"] for each in threadpool_info() if "architecture" in each}
         machine = describe_machine([]) | {"threads": arguments.threads, "blas_kernels": blas}
         results.setdefault(name, {})[str(k)] = {"machine": machine, "records": records}
-        path.write_text(json.dumps(results, indent=1) + "\n")
+        write_results(path, results)
     draw({name: results[name] for name in VECTORS | PURCHASES if name in results}, path.with_suffix(".png"))
     print(f"Wrote {path} and its chart.")
 

@@ -135,3 +135,11 @@ def test_building_a_table_imports_nothing_of_recommending():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "alsobought.building" in modules
     assert "recommending" not in modules
+
+
+def test_changing_the_matrix_afterwards_changes_no_list():
+    matrix = csr_array(np.random.default_rng(0).random((30, 20)) < 0.3)
+    recommender = Recommender(matrix)
+    before = recommender.for_all()
+    matrix.indices[:] = 19 - matrix.indices
+    assert recommender.for_all().equals(before)

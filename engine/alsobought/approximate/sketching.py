@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from alsobought.approximate.index import GPU_LIMIT, Effort
 from alsobought.approximate.spaces import OutOfReach, rising
@@ -49,9 +48,7 @@ class Sketches:
         self.columns = np.flatnonzero(listable).astype(np.int32)
 
         histories = np.diff(to_host(job.right.starts)).astype(np.float64)
-        ones = np.ones(len(self._left.customers), np.float64)
-        shape = job.left.width, job.left.height
-        self.work = csr_array((ones, self._left.customers, self._left.starts), shape) @ histories
+        self.work = histories @ replace(job.left.on(np), values=None).to_scipy()
         self.rows = rows = to_host(chosen_rows(job))
         self.searched = _costly(rows, self.work[rows], len(self.columns) * WIDTH / PRODUCTS_PER_UPDATE)
 
@@ -124,8 +121,5 @@ def _costly(rows: Array, work: Array, search_cost: float) -> Array:
 
 
 def _by_item(operand: Sparse) -> Buyers:
-    matrix = operand.on(np)
-    values = np.ones(len(matrix.indices), np.int32) if matrix.values is None else matrix.values
-    starts = matrix.starts.astype(np.int32) if len(values) < 2**31 else matrix.starts
-    turned = csr_array((values, matrix.indices, starts), (matrix.height, matrix.width)).tocsc()
+    turned = operand.on(np).to_scipy().tocsc()
     return Buyers(turned.indptr.astype(np.int64), turned.indices.astype(np.int32, copy=False), turned.data)

@@ -63,9 +63,8 @@ class Cells:
         self.rows, self.searched = dense.rows, dense.rows[to_host(dense.lengths)[dense.rows] > 0]
         self.work = np.ones(len(dense.lengths))
         self.columns = to_host(dense.columns)
-        self.cells = max(
-            min(round(2 * math.sqrt(len(self.columns))), len(self.columns) // POINTS_PER_CELL), 1
-        )
+        points = len(self.columns)
+        self.cells = max(min(round(2 * math.sqrt(points)), points // POINTS_PER_CELL), 1)
 
     def efforts(self) -> Iterator[Effort]:
         """Past half of the cells, the exact product is much the quicker."""

@@ -46,9 +46,8 @@ class History:
         instants = 0 if lines.moments is None else np.unique(lines.moments[unnamed], return_inverse=True)[1]
         visits[unnamed] = visits.max(initial=-1) + 1 + instants
         keys, baskets = np.unique(pair_keys(lines.customers, visits), return_inverse=True)
-        matrix = to_sparse(
-            distinct(pair_keys(baskets, lines.items), np), None, (len(keys), len(purchases.items)), np
-        )
+        shape = len(keys), len(purchases.items)
+        matrix = to_sparse(distinct(pair_keys(baskets, lines.items), np), None, shape, np)
         moments = None if lines.moments is None else _greatest(lines.moments, baskets, len(keys))
         return cls(purchases, matrix, (keys >> ITEM_BITS).astype(np.int32), moments)
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from alsobought import backends
-from alsobought.contract import Array, Block, Job, Sparse
+from alsobought.contract import Block, Job, Sparse
 from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
 from alsobought.table.rows import joined
@@ -41,9 +40,9 @@ class Runner:
         """Every row's list, as a matrix."""
         block = joined(self.blocks(job))
         starts = np.append(0, block.lengths.cumsum(dtype=np.int64))
-        matrix = to_scipy(Sparse(starts, block.neighbours, block.scores, job.right.width))
+        matrix = Sparse(starts, block.neighbours, block.scores, job.right.width).to_scipy()
         matrix.sort_indices()
-        return from_scipy(matrix)
+        return Sparse.from_scipy(matrix)
 
 
 def enlarged(blocks: Iterator[Block], least: int) -> Iterator[Block]:
@@ -54,16 +53,3 @@ def enlarged(blocks: Iterator[Block], least: int) -> Iterator[Block]:
             parts.append(block)
             entries += len(block.neighbours)
         yield joined(parts)
-
-
-def to_scipy(matrix: Sparse) -> csr_array:
-    values = np.ones(len(matrix.indices), np.int32) if matrix.values is None else matrix.values
-    starts = (
-        matrix.starts.astype(np.int32) if len(values) < 2**31 else matrix.starts
-    )  # or indices are widened
-    return csr_array((values, matrix.indices, starts), shape=(matrix.height, matrix.width))
-
-
-def from_scipy(matrix: csr_array) -> Sparse:
-    indices: Array = matrix.indices.astype(np.int32, copy=False)
-    return Sparse(matrix.indptr.astype(np.int64), indices, matrix.data, matrix.shape[1])

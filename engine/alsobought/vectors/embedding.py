@@ -57,9 +57,7 @@ def _unit_items(purchases: Sparse) -> csr_array:
     """Customers x items, with each item at length 1."""
     matrix, _, squares = to_fixed_point(purchases)
     values = (1 if matrix.values is None else matrix.values) / np.sqrt(squares).take(matrix.indices)
-    return csr_array(
-        (values.astype(np.float32), matrix.indices, matrix.starts), (matrix.height, matrix.width)
-    )
+    return matrix.to_scipy(values.astype(np.float32))
 
 
 def _projected(matrix: csr_array, embedding: Embedding) -> Array:
@@ -81,7 +79,8 @@ def _projected(matrix: csr_array, embedding: Embedding) -> Array:
 
 def _cosines_times(matrix: csr_array, basis: Array) -> Array:
     """Each column is summed alone, so the threads change no bit."""
-    strips = in_parts(
-        lambda part: matrix.T @ (matrix @ basis[:, part]), basis.shape[1], STRIP, allowed_threads()
-    )
-    return np.hstack(list(strips))
+
+    def strip(columns: slice) -> Array:
+        return matrix.T @ (matrix @ basis[:, columns])
+
+    return np.hstack(list(in_parts(strip, basis.shape[1], STRIP, allowed_threads())))

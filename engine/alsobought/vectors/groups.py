@@ -11,7 +11,7 @@ from alsobought.vectors.exact import Dense
 from alsobought.vectors.rescoring import in_row_order
 from alsobought_cpu.blocks import chosen_rows
 
-LARGE_GROUP = 400  # items; a smaller group is quicker on the sparse kernels, along with the others
+LARGE_GROUP = 256  # items; a smaller group is quicker on the sparse kernels, along with the others
 
 
 def by_group(job: Job, backend: Backend, threads: int, compiled: bool) -> Iterator[Block]:

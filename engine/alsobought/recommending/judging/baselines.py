@@ -10,7 +10,7 @@ from alsobought.contract import Array, Sparse
 from alsobought.planning.decay import DAY
 from alsobought.planning.entries import history_lengths, spread
 from alsobought.recommending.history import History
-from alsobought.recommending.runner import Runner, from_scipy, to_scipy
+from alsobought.recommending.runner import Runner
 from alsobought.recommending.serving.shelf import Shelf
 from alsobought.recommending.serving.sources import own_items
 from alsobought.recommending.serving.voting import SHARE_BITS, Reason, offer_of, voting_job
@@ -55,7 +55,7 @@ class Baselines:
         overlap with every other, and then those others' purchases.
         """
         bought, picks = self._history.bought, self.shelf.empty_lists(len(customers), self._n)
-        norms, purchases = np.sqrt(bought.column_counts.clip(1)), to_scipy(bought)
+        norms, purchases = np.sqrt(bought.column_counts.clip(1)), bought.to_scipy()
         buyers, asking = purchases.T.tocsr(), purchases[customers]
         weights = 1.0 / norms.take(asking.indices)
         scales = 2.0**SHARE_BITS / np.add.reduceat(weights, asking.indptr[:-1])  # no overlap leaves int32
@@ -63,13 +63,13 @@ class Baselines:
         batches = (purchases[customers] @ bought.column_counts).cumsum() // OVERLAPS_AT_ONCE
         for part in starmap(slice, pairwise([*np.flatnonzero(firsts(batches)), len(customers)])):
             job = voting_job(
-                from_scipy((asking[part] @ buyers).T.tocsr()),
+                Sparse.from_scipy((asking[part] @ buyers).T.tocsr()),
                 bought,
                 scales[part],
                 norms,
                 k=picks.room,
                 candidates=self.shelf.candidates,
-                exclusions=replace(from_scipy(asking[part]), values=None),
+                exclusions=replace(Sparse.from_scipy(asking[part]), values=None),
             )
             for block in self._runner.blocks(job):
                 offer = offer_of(block.lengths, block.neighbours, block.scores, Reason.ALSO_BOUGHT)
@@ -79,5 +79,5 @@ class Baselines:
 
 def item_to_item_work(bought: Sparse, customers: Array) -> float:
     """At most how many counter updates that baseline takes for an average one of these customers."""
-    purchases = to_scipy(bought)
+    purchases = bought.to_scipy()
     return float((purchases[customers] @ (purchases.T @ (history_lengths(bought) * 1.0))).mean())

@@ -23,7 +23,7 @@ from alsobought.recommending.judging.evaluation import Comparison, Evaluation, R
 from alsobought.recommending.judging.metrics import METRICS, Interval, Wanted, intervals
 from alsobought.recommending.judging.splitting import Trial, moment_of, sampled, trial
 from alsobought.recommending.recipe import Recipe, chosen_recipe, files_among
-from alsobought.recommending.runner import Runner, from_scipy, to_scipy
+from alsobought.recommending.runner import Runner
 from alsobought.recommending.serving.listing import Lister
 from alsobought.recommending.serving.shelf import Shelf
 from alsobought.recommending.serving.sources import Sources
@@ -67,10 +67,9 @@ def evaluate(
     comparisons: dict[str, Comparison] = {}
 
     if len(everyone := test.customers()):
-        affordable = max(
-            int(BASELINE_UPDATES / item_to_item_work(test.past.bought, everyone)), FEWEST_SAMPLED
-        )
-        customers = sampled(everyone, min(most, affordable) if sample is None else most, seed)
+        affordable = int(BASELINE_UPDATES / item_to_item_work(test.past.bought, everyone))
+        drawn = min(max(affordable, FEWEST_SAMPLED), MOST_SAMPLED) if sample is None else most
+        customers = sampled(everyone, drawn, seed)
         goals = GOALS if lists.goal is None else [lists.goal]
         recipes = {goal: recipe if recipe.goal == goal else Recipe(goal=goal) for goal in goals}
         comparisons |= judge.customers(customers, recipes)
@@ -116,26 +115,21 @@ class Judge:
 
     def product_page(self, baskets: Array, settings: Settings) -> Comparison:
         """An item that was first sold later has no list, and counts as a miss."""
-        past, contents = self._test.past, from_scipy(to_scipy(self._test.baskets)[baskets])
+        past, contents = self._test.past, Sparse.from_scipy(self._test.baskets.to_scipy()[baskets])
         places = np.random.default_rng(self._seed).integers(contents.starts[:-1], contents.starts[1:])
         cases, shown = np.arange(len(baskets)), contents.indices[places]
 
         job = plan(read_for(past.purchases, settings, np, {}), settings)
-        table, lengths = (
-            finish(joined(self._runner.blocks(job)), settings),
-            np.zeros(contents.width, np.int32),
-        )
+        table = finish(joined(self._runner.blocks(job)), settings)
+        lengths = np.zeros(contents.width, np.int32)
         lengths[table.rows] = table.lengths
         lists = offer_of(lengths, table.neighbours, table.scores, Reason.ALSO_BOUGHT)
+        offer = lists._replace(starts=lists.starts[shown], stops=lists.stops[shown])
         ours = self._baselines.shelf.empty_lists(len(cases), self._n)
-        self._baselines.shelf.add(
-            ours, cases, lists._replace(starts=lists.starts[shown], stops=lists.stops[shown])
-        )
+        self._baselines.shelf.add(ours, cases, offer)
 
-        pages, known = (
-            Sparse(np.arange(len(cases) + 1), shown, None, contents.width),
-            shown < past.bought.width,
-        )
+        pages = Sparse(np.arange(len(cases) + 1), shown, None, contents.width)
+        known = shown < past.bought.width
         known_pages = replace(pages, starts=np.append(0, known.cumsum()), indices=shown[known])
         picks = {OURS: ours, "bestsellers": self._baselines.bestsellers(cases, known_pages)}
         return self._compared(PRODUCT_PAGE, Wanted(contents, pages), cases, picks)
@@ -172,9 +166,7 @@ def _verdict(name: str, best: str, difference: Interval | None) -> str:
     if difference.low > 0:
         return f"alsobought beats the best baseline, {best}: {gap}."
     if difference.high < 0:
-        way_out = (
-            "another --measure" if name == PRODUCT_PAGE else f"a recipe from `alsobought tune --goal {name}`"
-        )
+        way_out = "another --measure" if name == PRODUCT_PAGE else f"`alsobought tune --goal {name}`"
         return f"The baseline {best} wins. alsobought is behind it: {gap}. Try {way_out}."
     lead = "is ahead of" if difference.value < 0 else "does about as well as"
     return f"The baseline {best} {lead} alsobought, and the difference may be chance: {gap}."

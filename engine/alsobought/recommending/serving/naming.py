@@ -38,21 +38,18 @@ class Names:
         items, scores, reasons, causes = (column[0, : picks.lengths[0]].tolist() for column in picks[1:])
         ids = {item: self.items[item] for item in {*items, *causes} - {-1}}
         labels = {} if self.labels is None else {item: self.labels[item].as_py() for item in ids}
-        return [
-            Recommendation(
-                user,
-                rank,
-                ids[item],
-                score,
-                REASONS[reason],
-                ids.get(cause),
-                labels.get(item),
-                labels.get(cause),
-            )
-            for rank, (item, score, reason, cause) in enumerate(
-                zip(items, scores, reasons, causes, strict=True), 1
-            )
-        ]
+        listed: list[Recommendation] = []
+        for item, score, reason, cause in zip(items, scores, reasons, causes, strict=True):
+            why, names = (REASONS[reason], ids.get(cause)), (labels.get(item), labels.get(cause))
+            listed.append(Recommendation(user, len(listed) + 1, ids[item], score, *why, *names))
+        return listed
+
+    def as_table(self, listed: list[Recommendation]) -> pa.Table:
+        """Any id may be asked for, so that of an unknown customer is text."""
+        schema, user = self.schema(), listed[0].user
+        if user is not None and self.customers.find(user) is None:
+            schema, user = schema.set(0, pa.field("user", TEXT)), str(user)
+        return pa.Table.from_pylist([each._asdict() | {"user": user} for each in listed], schema)
 
     def many_lists(self, customers: Array, picks: Picks) -> pa.Table:
         filled, ids = picks.filled(), self.items.values

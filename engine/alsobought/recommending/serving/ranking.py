@@ -76,9 +76,8 @@ class Ranker:
                 odds += self._weights.get(name, 0.0) * values
             chances = exp2(np.maximum((odds - odds.max(axis=1, keepdims=True)) / LN2, -100)) * filled
             columns = shortlists.items, chances.astype(np.float32), signals.reasons, signals.because
-            order = (
-                order_keys(columns[1], shortlists.items).argsort() + np.arange(len(rows))[:, None] * self.room
-            )
+            order = order_keys(columns[1], shortlists.items).argsort()
+            order += np.arange(len(rows))[:, None] * self.room
             yield rows, Picks(shortlists.lengths, *(each.take(order) for each in columns)).as_offer()
 
     def in_pieces(self, customers: Array) -> Iterator[tuple[Array, Picks, Signals]]:
@@ -98,7 +97,7 @@ class Ranker:
         return picks
 
     def signals(self, customers: Array, shortlists: Picks) -> Signals:
-        """The arrays here are [sources, customers, room]: for one customer, the cost is in their number."""
+        """All sources go through each step together, since one customer's time is in the number of steps."""
         sources, items, offer = self._sources.values(), shortlists.items, shortlists.as_offer()
         votes = Votes.none(len(sources), *items.shape)
         for nth, source in enumerate(sources):
@@ -120,9 +119,7 @@ class Ranker:
             values |= {f"{name}.{signal}": each[nth] for signal, each in of_votes.items()}
 
         nearest = relative.argmax(axis=0)
-        if (
-            self._of_entries is not None
-        ):  # the first source is `bought_before`, which goes before any other reason
+        if self._of_entries is not None:  # `bought_before` is the first source, and the first reason
             values = _apart(values, self._of_entries, votes.entries[0])
             nearest[votes.entries[0] >= 0] = 0
         entries = np.choose(nearest, votes.entries)
@@ -139,9 +136,8 @@ def _of_items(history: History) -> dict[str, Array]:
     bought, buyers = history.bought, history.popularity(None)
     signals = {"item.buyers": buyers}
     if history.has_repeat_visits:
-        signals["item.repeats"] = np.bincount(bought.indices, history.repeats - 1, bought.width) / (
-            buyers + 1
-        )
+        repeats = np.bincount(bought.indices, history.repeats - 1, bought.width)
+        signals["item.repeats"] = repeats / (buyers + 1)
     if history.moments is not None:
         signals |= {f"item.buyers_{days}d": history.popularity(days) for days in TREND_HALF_LIVES}
         signals["item.days_on_sale"] = np.zeros(bought.width)

@@ -4,14 +4,13 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import TEXT
 from alsobought.contract import Array
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.declaring import flag, require_count, sort_keywords
@@ -103,6 +102,16 @@ class Recommender:
     def _one_list(self, user: Id | None, lister: Lister, number: int, n: int | None) -> list[Recommendation]:
         return self._names.one_list(user, lister.picks(np.array([number]), self._length(n)))
 
+    def _rows_for(self, customer: Id | None, cart: Iterable[Id] | None) -> Iterator[pa.Table]:
+        """For that customer or cart, or else for all. No group of rows is empty."""
+        if customer is not None:
+            listed = self.for_customer(customer)
+        elif cart is not None:
+            listed = self.for_cart(cart)
+        else:
+            return self._groups(None)
+        return iter([self._names.as_table(listed)] if listed else [])
+
     def _groups(self, n: int | None) -> Iterator[pa.Table]:
         """Groups of whole lists, of which none is empty."""
         if not len(everyone := np.arange(len(self._names.customers))):
@@ -132,35 +141,24 @@ def recommend_into(
     target = Output(output, WRITERS, mark="because")
     recommender = Recommender(source, **options)
     target.keep_apart_from(recommender._inputs)
-    schema, rows, items = recommender._names.schema(), 0, () if cart is None else cart
-    if customer is None and cart is None:
-        groups = recommender._groups(None)
-    else:
-        listed = recommender.for_customer(customer) if customer is not None else recommender.for_cart(items)
-        if (
-            customer is not None and recommender._names.customers.find(customer) is None
-        ):  # any id may be asked for
-            listed = [each._replace(user=str(customer)) for each in listed]
-            schema = schema.set(0, pa.field("user", TEXT))
-        groups = iter([pa.Table.from_pylist([each._asdict() for each in listed], schema)] if listed else [])
+    groups, rows = recommender._rows_for(customer, cart), 0
 
     def counted(group: pa.Table) -> pa.Table:
         nonlocal rows
         rows += len(group)
         return group
 
-    if not (first := list(islice(groups, 1))):
+    if (first := next(groups, None)) is None:
         raise InputError(
             "There is nothing to recommend, as all items on offer were bought already. Try --goal restock."
         )
     with target.drafting() as draft:
-        WRITERS[target.suffix](draft, map(counted, chain(first, groups)), schema)
+        WRITERS[target.suffix](draft, map(counted, chain([first], groups)), first.schema)
     return rows
 
 
 def _shelf(purchases: Purchases, popularity: Array, filters: Filters) -> Shelf:
-    candidates = (
-        None if filters.candidates is None else named_items(purchases, filters.candidates, "--candidates")
-    )
+    named = filters.candidates
+    candidates = None if named is None else named_items(purchases, named, "--candidates")
     groups = None if filters.group is None else item_groups(purchases, filters.group)
     return Shelf(popularity, candidates, groups, filters.max_per_group)

@@ -21,7 +21,7 @@ from alsobought.recommending.serving.voting import SHARE_BITS, Reason, Source, V
 from alsobought_cpu.votes import Rows
 
 NAMESAKES = 20  # neighbours by name; further ones share little more than a colour
-KEPT = 2  # results of each step: `tune` goes back and forth between a recipe and a change to it
+KEPT = 2  # lists and voters: `tune` goes back and forth between a recipe and a change to it
 
 
 class Pairs(NamedTuple):
@@ -68,8 +68,8 @@ class Sources:
 
     def __init__(self, history: History, runner: Runner) -> None:
         self.history, self._runner = history, runner
-        faded = lru_cache(KEPT)(history.faded)
-        scores = lru_cache(KEPT)(lambda half_life, pairs: _scores(faded(half_life), pairs, history, runner))
+        faded = lru_cache(1)(history.faded)
+        scores = lru_cache(1)(lambda half_life, pairs: _scores(faded(half_life), pairs, history, runner))
         self._shares = lru_cache(KEPT)(lambda sharpness, *key: Shares.of(scores(*key), sharpness))
         self._voters = lru_cache(KEPT)(lambda half_life: Voters.of(faded(half_life)))
         self._basket_shares = lru_cache(1)(partial(_basket_shares, history, runner))
@@ -84,9 +84,9 @@ class Sources:
         return self._source(Reason.ALSO_BOUGHT, shares, recipe)
 
     def ever_bought(self, recipe: Recipe) -> Source | None:
-        return (
-            None if self.history.moments is None else self.also_bought(replace(recipe, half_life_days=None))
-        )
+        if self.history.moments is None:
+            return None
+        return self.also_bought(replace(recipe, half_life_days=None))
 
     def same_basket(self, recipe: Recipe) -> Source | None:
         if not self.history.has_repeat_visits:

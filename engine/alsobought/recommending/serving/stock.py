@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from alsobought.arrays import TEXT, pick, to_numpy
+from alsobought.arrays import TEXT, pick, to_arrow, to_numpy
 from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError
 from alsobought.ids import Ids, Positions
@@ -15,9 +15,9 @@ from alsobought.options.reading import Reading
 from alsobought.purchases import Purchases
 from alsobought.reading import completed
 from alsobought.reading.catalogues import add_unsold
-from alsobought.recommending.runner import from_scipy
 from alsobought.summary import Summary
 from alsobought.table import Table
+from alsobought.table.rows import list_starts
 
 
 class Stock(NamedTuple):
@@ -30,11 +30,13 @@ def stock_of(table: Table, reading: Reading) -> Stock:
     if not len(table):
         raise InputError("The table is empty, so nothing can be recommended from it. Try --min-support 1.")
     items, rows = Ids(table.items), table.to_arrow()
-    owners, neighbours = (items.locate(rows[name].combine_chunks()) for name in ("item", "neighbour"))
+    starts = list_starts(rows)
+    owners = items.locate(rows["item"].take(to_arrow(starts)).combine_chunks())
+    neighbours = items.locate(rows["neighbour"].combine_chunks())
     labels = None
     if "item_label" in rows.column_names:
         places = np.full(len(items), -1)
-        places[np.concatenate([owners, neighbours])] = np.arange(2 * len(rows))
+        places[neighbours], places[owners] = np.arange(len(rows)) + len(rows), starts
         spelled = pa.chunked_array(rows["item_label"].chunks + rows["neighbour_label"].chunks, TEXT)
         labels = pick(spelled, places).combine_chunks()
 
@@ -50,7 +52,13 @@ def stock_of(table: Table, reading: Reading) -> Stock:
     if purchases.catalogue:
         purchases = add_unsold(purchases)
     numbers, size = purchases.items.locate(items).astype(np.int32), len(purchases.items)
-    pairs = numbers.take(owners), numbers.take(neighbours)
-    scores, support = (to_numpy(rows[name].combine_chunks(), 1) for name in ("score", "support"))
-    popularity = sum(np.bincount(side, support, size) for side in pairs)
-    return Stock(purchases, from_scipy(csr_array((scores, pairs), (size, size))), popularity)
+    pairs = numbers.take(owners).repeat(np.diff(starts, append=len(rows))), numbers.take(neighbours)
+    scores, support = csr_array((_column(rows, "score"), pairs), (size, size)), _column(rows, "support") * 1.0
+    return Stock(
+        purchases, Sparse.from_scipy(scores), sum(np.bincount(side, support, size) for side in pairs)
+    )
+
+
+def _column(rows: pa.Table, name: str) -> Array:
+    """In a table of vectors, each row's null support counts as 1."""
+    return to_numpy(rows[name].combine_chunks(), 1)

@@ -12,7 +12,7 @@ import numpy as np
 from alsobought.contract import Array, Job, Sparse
 from alsobought.contract.forms import Ratio
 from alsobought.planning.entries import history_lengths, spread
-from alsobought.recommending.runner import Runner, enlarged, from_scipy, to_scipy
+from alsobought.recommending.runner import Runner, enlarged
 from alsobought_cpu.votes import Offer, Rows, Votes, score_votes, scratch, trace_votes
 
 SHARE_BITS = 30  # a list's shares are integers that add up to about 2**30
@@ -47,9 +47,9 @@ class Voters(NamedTuple):
         integers = spread(scales, weights.starts, np)
         if weights.values is not None:
             integers = np.ceil(weights.values / heaviest(weights) * integers)
-        # Numba would compile again for a caller's read-only arrays.
-        starts, indices = (np.require(each, requirements="W") for each in (weights.starts, weights.indices))
-        return cls(Rows(starts, indices, integers.astype(np.int32)), scales * 2.0**SHARE_BITS)
+        # Copies, since the caller may go on to change their matrix.
+        rows = Rows(weights.starts.copy(), weights.indices.copy(), integers.astype(np.int32))
+        return cls(rows, scales * 2.0**SHARE_BITS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,23 +108,21 @@ class Source:
         return np.where(entries < 0, np.int32(-1), self.voters.rows.indices.take(entries))
 
     def _job(self, customers: Array, depth: int, candidates: Array) -> Job:
-        chosen = to_scipy(Sparse(*self.voters.rows, self.items))[customers]
+        chosen = Sparse(*self.voters.rows, self.items).to_scipy()[customers]
         return voting_job(
-            from_scipy(chosen.T.tocsr()),
+            Sparse.from_scipy(chosen.T.tocsr()),
             Sparse(*self.lists, self.items),
             self.voters.wholes[customers],
             self.divisors,
             k=depth,
             candidates=None if candidates.all() else candidates,
-            exclusions=replace(from_scipy(chosen), values=None) if self.only_new else None,
+            exclusions=replace(Sparse.from_scipy(chosen), values=None) if self.only_new else None,
         )
 
     def _offer_to_one(self, customer: int, depth: int, candidates: Array) -> Offer:
         cells, (voters, wholes) = scratch.for_items(self.items), self.voters
-        terms = wholes[customer], self.divisors
-        count = score_votes(
-            voters, customer, self.lists, self.only_new, *terms, candidates, cells.sums, cells.keys
-        )
+        terms = wholes[customer], self.divisors, candidates
+        count = score_votes(voters, customer, self.lists, self.only_new, *terms, cells.sums, cells.keys)
         keys = cells.keys[:count]
         if count > depth:
             keys.partition(depth)
