@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy.sparse import csr_matrix, load_npz, save_npz
 
+from benchmarks.tools import ones
+
 CACHE = Path(__file__).parents[1] / "data"
 
 
@@ -117,9 +119,3 @@ def _from_ids(customers: pa.Array, items: pa.Array) -> csr_matrix:
     return ones(
         *(pc.rank(ids, tiebreaker="dense").to_numpy().astype(np.int32) - 1 for ids in (customers, items))
     )
-
-
-def ones(customers: np.ndarray, items: np.ndarray, shape: tuple[int, int] | None = None) -> csr_matrix:
-    matrix = csr_matrix((np.ones(len(items), np.float32), (customers, items)), shape=shape)
-    matrix.data[:] = 1
-    return matrix

@@ -41,6 +41,13 @@ def implicit(matrix: csr_matrix, k: int, threads: int) -> Any:
     return model.similarity
 
 
+def ones(customers: np.ndarray, items: np.ndarray, shape: tuple[int, int] | None = None) -> csr_matrix:
+    """The matrix that the tools take, from each purchase's numbers. Buying twice counts once."""
+    matrix = csr_matrix((np.ones(len(items), np.float32), (customers, items)), shape=shape)
+    matrix.data[:] = 1
+    return matrix
+
+
 def unit_columns(matrix: csr_matrix) -> csr_matrix:
     norms = np.sqrt(np.bincount(matrix.indices, matrix.data**2)).astype(matrix.dtype)
     return csr_matrix((matrix.data / norms[matrix.indices], matrix.indices, matrix.indptr), matrix.shape)

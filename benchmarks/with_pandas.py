@@ -9,11 +9,10 @@ import sys
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from benchmarks.tools import PEERS
+from benchmarks.tools import PEERS, ones
 
 
 def read(path: Path | str, *columns: str) -> pd.DataFrame:
@@ -30,9 +29,7 @@ def numbered(
         log = log.loc[(log[quantity] > 0) & log[user].notna(), [user, item]]
     customers, _ = pd.factorize(log[user])
     items, ids = pd.factorize(log[item])
-    matrix = csr_matrix((np.ones(len(log), np.float32), (customers, items)))
-    matrix.data[:] = 1
-    return matrix, ids
+    return ones(customers, items), ids
 
 
 def main(peer: str, path: str, output: str, k: str, threads: str, *columns: str) -> None:

@@ -15,9 +15,10 @@ from typing import Any
 
 from benchmarks.reporting import common_arguments, write_results
 from benchmarks.sweep.building import filters, inputs, measures, shapes, vectors
+from benchmarks.sweep.jobs import calls, commands
 from benchmarks.sweep.racing import race
 from benchmarks.sweep.shop import Shop
-from benchmarks.sweep.using import calls, commands, tables
+from benchmarks.sweep.tables import tables
 from benchmarks.timing import describe_machine
 
 GROUPS = [inputs, shapes, measures, filters, vectors, tables, calls, commands]
@@ -33,11 +34,8 @@ def results(arguments: Namespace) -> Iterator[Result]:
         with TemporaryDirectory() as folder:
             for case in group(shop, Path(folder)):
                 if re.search(arguments.cases, case.name):
-                    yield {
-                        "group": group.__name__,
-                        "lines": shop.lines,
-                        **race(case, arguments.runs, arguments.seconds),
-                    }
+                    figures = race(case, arguments.runs, arguments.seconds)
+                    yield {"group": group.__name__, "lines": shop.lines, **figures}
 
 
 def markdown(results: list[Result]) -> str:
@@ -77,9 +75,7 @@ def main() -> None:
     parser.add_argument("--groups", nargs="+", choices=names, default=names)
     parser.add_argument("--cases", default="", metavar="PATTERN", help="only the cases whose names match")
     parser.add_argument("--lines", nargs="+", type=int, default=[50_000, 2_000_000], help="the shops' sizes")
-    parser.add_argument(
-        "--seconds", type=float, default=0.2, help="further runs count while they fit in this"
-    )
+    parser.add_argument("--seconds", type=float, default=0.2, help="to spend on further runs of a quick case")
     arguments = parser.parse_args()
 
     logging.getLogger("alsobought").setLevel(logging.ERROR)

@@ -33,11 +33,12 @@ def inputs(shop: Shop, folder: Path) -> Iterator[Case]:
             return result.summary.customers, result.summary.items, result.summary.pairs
         return *result.shape, result.nnz
 
-    def case(
-        name: str, source: Any, peer: str = "pandas", frame: Any = lambda same: same, **options: Any
-    ) -> Case:
-        ours = partial(alsobought.read, source, label="none", **options)
+    def case(name: str, source: Any, peer: str = "pandas", frame: Any = lambda same: same) -> Case:
+        ours = partial(alsobought.read, source, label="none")
         return Case(name, ours, {peer: lambda: purchases(frame(source))[0]}, sizes)
+
+    def of_workbook(path: Path) -> pd.DataFrame:
+        return pl.read_excel(path, columns=COLUMNS).to_pandas()
 
     def of_arrow(table: pa.Table) -> pd.DataFrame:
         return table.select(COLUMNS).to_pandas()
@@ -49,9 +50,7 @@ def inputs(shop: Shop, folder: Path) -> Iterator[Case]:
     yield case("Parquet", shop.file("parquet"))
     yield case("Parquet, long ids", text.file("parquet"))
     yield case("JSON Lines", shop.file("jsonl"), "PyArrow", lambda path: of_arrow(pa.json.read_json(path)))
-    yield case(
-        "workbook", shop.file("xlsx"), "Polars", lambda path: pl.read_excel(path, columns=COLUMNS).to_pandas()
-    )
+    yield case("workbook", shop.file("xlsx"), "Polars", of_workbook)
     baskets = shop.file("dat")
     ours = partial(alsobought.read, baskets, format="baskets")
     yield Case("baskets", ours, {"PyArrow": partial(datasets.read_baskets, baskets)}, sizes)
@@ -80,9 +79,8 @@ def shapes(shop: Shop, folder: Path) -> Iterator[Case]:
         "robot, llr": {"measure": "llr"},
         "robot, bm25": {"weighting": "bm25"},
     }.items():
-        yield _built(name, matrix, peers, **options)._replace(
-            gist=None, slow=True, share=some.shape[0] / unit.shape[1]
-        )
+        ours = _built(name, matrix, peers, **options).ours
+        yield Case(name, ours, peers, share=some.shape[0] / unit.shape[1], slow=True)
 
 
 def measures(shop: Shop, folder: Path) -> Iterator[Case]:
@@ -112,10 +110,9 @@ def measures(shop: Shop, folder: Path) -> Iterator[Case]:
         yield _built(name, log, peers, within="7d", ordered=ordered)
     yield _built("half-life", log, {PANDAS: partial(by_hand.faded_cosines, log, "90D")}, half_life="90d")
     sold = log[log["quantity"] > 0]
-    yield _built(
-        "weight", sold, {PANDAS: partial(by_hand.weighted_cosines, sold["quantity"], sold)}, weight="quantity"
-    )
-    yield _built("per basket", log, {PANDAS: partial(cosines, log, "order")}, per="basket")
+    peers = {PANDAS: partial(by_hand.weighted_cosines, sold["quantity"], sold)}
+    yield _built("weight", sold, peers, weight="quantity")
+    yield _built("per basket", log, {PANDAS: partial(cosines, log, user="order")}, per="basket")
     events = log.assign(event=np.where(log.index % 4, "view", "purchase"))
     peers = {PANDAS: partial(by_hand.event_cosines, events, "view", "purchase")}
     yield _built("events", events, peers, from_event="view", to_event="purchase")
@@ -128,7 +125,7 @@ def filters(shop: Shop, folder: Path) -> Iterator[Case]:
     items, users = np.arange(0, matrix.shape[1], 3), np.arange(0, matrix.shape[0], 3)
 
     def of_rows(name: str, kept: Work, **options: Any) -> Case:
-        return _built(name, log, {PANDAS: lambda: cosines(log[kept()])}, **options)
+        return _built(name, log, {PANDAS: lambda: cosines(log, kept())}, **options)
 
     def short_histories() -> Any:
         bought = purchases(log)[0]
@@ -151,10 +148,9 @@ def filters(shop: Shop, folder: Path) -> Iterator[Case]:
 
     group = catalogue["category"].to_numpy()
     yield of_pairs("min-support", lambda c, i, j: c >= 3, min_support=3)
-    yield of_pairs("same", lambda c, i, j: group[i] == group[j], catalogue=catalogue, same="category")
-    yield of_pairs(
-        "different", lambda c, i, j: group[i] != group[j], catalogue=catalogue, different="category"
-    )
+    for name, test in {"same": np.equal, "different": np.not_equal}.items():
+        options = {"catalogue": catalogue, name: "category"}
+        yield of_pairs(name, lambda c, i, j, test=test: test(group[i], group[j]), **options)
 
 
 def vectors(shop: Shop, folder: Path) -> Iterator[Case]:
@@ -165,9 +161,7 @@ def vectors(shop: Shop, folder: Path) -> Iterator[Case]:
     yield Case("exact", build, flat, partial(score_total, N))
     chosen = build(method="faiss").provenance.extra
     same = partial(by_hand.nearest, points, chosen.get("index") or "Flat", chosen.get("probes"))
-    yield Case(
-        "faiss", partial(build, method="faiss"), {"FAISS, told our index and probes": same}, floor=True
-    )
+    yield Case("faiss", partial(build, method="faiss"), {"FAISS with our settings": same}, floor=True)
 
 
 def _built(name: str, source: Any, peers: dict[str, Work], **options: Any) -> Case:

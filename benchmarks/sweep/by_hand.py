@@ -16,7 +16,7 @@ from scipy.sparse import csr_matrix
 
 from alsobought.machine import allowed_threads
 from benchmarks import with_pandas
-from benchmarks.tools import sparse_dot_topn, unit_columns
+from benchmarks.tools import ones, sparse_dot_topn, unit_columns
 
 K, N = 50, 10  # the length of an item's list, and of a customer's
 CASES = 2_000  # customers that a recommender is scored on
@@ -27,13 +27,13 @@ Score = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]  
 
 
 def purchases(log: Path | str | pd.DataFrame) -> tuple[csr_matrix, pd.Index]:
-    return with_pandas.numbered(
-        log if isinstance(log, pd.DataFrame) else with_pandas.read(log, *COLUMNS), *COLUMNS
-    )
+    frame = log if isinstance(log, pd.DataFrame) else with_pandas.read(log, *COLUMNS)
+    return with_pandas.numbered(frame, *COLUMNS)
 
 
-def cosines(log: pd.DataFrame, user: str = "user") -> csr_matrix:
-    return sparse_dot_topn(with_pandas.numbered(log, user, "item", "quantity")[0], K, THREADS)
+def cosines(log: pd.DataFrame, kept: pd.Series | bool = True, user: str = "user") -> csr_matrix:
+    sold = log.loc[(log["quantity"] > 0) & kept, [user, "item"]]
+    return sparse_dot_topn(with_pandas.numbered(sold, user, "item")[0], K, THREADS)
 
 
 def weighted_cosines(weights: pd.Series, log: pd.DataFrame) -> csr_matrix:
@@ -52,8 +52,6 @@ def faded_cosines(log: pd.DataFrame, half_life: str) -> csr_matrix:
 
 def event_cosines(log: pd.DataFrame, first: str, second: str) -> csr_matrix:
     from sparse_dot_topn import sp_matmul_topn
-
-    from benchmarks.datasets import ones
 
     log = log[log["quantity"] > 0]
     (users, customers), (items, ids) = pd.factorize(log["user"]), pd.factorize(log["item"])
@@ -200,8 +198,6 @@ def tune(log: str) -> list[dict[str, float]]:
 
 def _scores(path: str, models: list[tuple[str, int]], starts: list[float]) -> list[dict[str, float]]:
     from implicit.evaluation import ranking_metrics_at_k
-
-    from benchmarks.datasets import ones
 
     log = with_pandas.read(path, *COLUMNS, "time").query("quantity > 0")
     (users, customers), (items, ids) = pd.factorize(log["user"]), pd.factorize(log["item"])

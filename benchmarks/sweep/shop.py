@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_matrix
 
 from benchmarks import datasets
+from benchmarks.tools import ones
 
 SEED = 7
 LINES_PER_CUSTOMER, LINES_PER_ITEM = 10, 40
@@ -46,7 +47,7 @@ class Shop:
 
     @cached_property
     def matrix(self) -> csr_matrix:
-        return datasets.ones(*self._purchases())
+        return ones(*self._purchases())
 
     @cached_property
     def catalogue(self) -> pd.DataFrame:
