@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,6 +39,15 @@ def test_a_file_that_is_not_a_table_is_refused_by_name(tmp_path):
         with pytest.raises(InputError, match=message) as refusal:
             alsobought.load(tmp_path / name)
         assert name in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("error", "raised"), [(PermissionError, InputError), (pa.ArrowMemoryError, MemoryError)]
+)
+def test_a_sound_table_that_cannot_be_read_is_not_called_damaged(saved, monkeypatch, error, raised):
+    monkeypatch.setattr(pq, "ParquetFile", Mock(side_effect=error("refused")))
+    with pytest.raises(raised, match=r"permissions|refused"):
+        alsobought.load(saved)
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):

@@ -17,6 +17,7 @@ FORMULA = r"^\s*[=+\-@]|^[\t\r]"  # what a spreadsheet would run
 FORMULA_STARTS = np.isin(np.arange(256), list(b"=+-@ \t\n\f\r"))  # by first byte
 SIGNED_NUMBER = r"^[+\-][0-9]+(\.[0-9]+)?$"  # begins like a formula, and runs nothing
 UNPRINTABLE = r"[\x00-\x1f\x{85}\x{2028}\x{2029}]"  # in JSON, or to programs that split it into lines
+LINE_END = "}]}\n"  # of a row, its list and its line
 ROWS_AT_ONCE = 1 << 12  # whose text stays in the processor's cache
 
 log = logging.getLogger("alsobought")
@@ -58,20 +59,21 @@ def write_json_lines(
     of_entry = [name for name in schema.names if name not in of_owner]
     with path.open("wb") as file:
         for group in groups:
-            starts = list_starts(group)
-            owners = _members(group.select(of_owner).take(to_arrow(starts)))
-            heads = _joined("}]}\n{", *(each.dictionary_decode() for each in owners), f',"{listed}":[{{')
-            # What goes before a row closes the last one, and may open a line.
-            places = np.full(len(group), len(heads), np.int32)
-            places[starts] = np.arange(len(heads))
-            openings = pa.DictionaryArray.from_arrays(
-                to_arrow(places), pa.concat_arrays([heads, texts(["},{"])])
-            )
-            pieces = [openings, *_members(group.select(of_entry))]
+            pieces = [_openings(group, of_owner, listed), *_members(group.select(of_entry))]
             for start in range(0, len(group), ROWS_AT_ONCE):
                 rows = _joined(*(each.slice(start, ROWS_AT_ONCE).dictionary_decode() for each in pieces))
-                file.write(Spelling(rows).data[0 if start else len("}]}\n") :].data)
-            file.write(b"}]}\n")
+                file.write(Spelling(rows).data[0 if start else len(LINE_END) :].data)
+            file.write(LINE_END.encode())
+
+
+def _openings(rows: pa.Table, of_owner: list[str], listed: str) -> pa.DictionaryArray:
+    """What stands before each row's members: the end of the last row, and at a new list, a new line."""
+    starts = list_starts(rows)
+    owners = (each.dictionary_decode() for each in _members(rows.select(of_owner).take(to_arrow(starts))))
+    lines = _joined(LINE_END + "{", *owners, f',"{listed}":[{{')
+    places = np.full(len(rows), len(lines), np.int32)
+    places[starts] = np.arange(len(lines))
+    return pa.DictionaryArray.from_arrays(to_arrow(places), pa.concat_arrays([lines, texts(["},{"])]))
 
 
 def _members(rows: pa.Table) -> Iterator[pa.DictionaryArray]:
@@ -79,9 +81,7 @@ def _members(rows: pa.Table) -> Iterator[pa.DictionaryArray]:
     for nth, name in enumerate(rows.column_names):
         coded = rows[name].dictionary_encode("encode").chunks  # they share one dictionary
         members = _joined("," * (nth > 0) + f'"{name}":', _as_json(coded[-1].dictionary))
-        yield pa.DictionaryArray.from_arrays(
-            pa.concat_arrays([each.indices for each in coded]), members, safe=False
-        )
+        yield pa.DictionaryArray.from_arrays(pa.concat_arrays([each.indices for each in coded]), members)
 
 
 def _as_json(values: pa.Array) -> pa.Array:

@@ -115,6 +115,10 @@ class _Part:
     def _reading(self) -> Iterator[None]:
         try:
             yield
+        except MemoryError:  # Arrow's is also an ArrowException
+            raise
+        except PermissionError as error:
+            raise InputError(f"{self._table} may not be read by this user. Check its permissions.") from error
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             if self._table.suffix in ("", ".parquet"):
                 raise InputError(
@@ -131,11 +135,10 @@ class _Lists:
 
     def __init__(self, part: _Part, group: int) -> None:
         rows = part.read([group])
-        starts, self._columns = list_starts(rows), [each.chunk(0) for each in rows.combine_chunks().columns]
-        self._owners, self._starts = (
-            Ids(self._columns[0].take(to_arrow(starts))),
-            np.append(starts, len(rows)),
-        )
+        starts = list_starts(rows)
+        self._columns = [each.chunk(0) for each in rows.combine_chunks().columns]
+        self._owners = Ids(self._columns[0].take(to_arrow(starts)))
+        self._starts = np.append(starts, len(rows))
 
     def of_item(self, item: str, n: int) -> list[Neighbour]:
         if (number := self._owners.find(item)) is None:
