@@ -57,9 +57,18 @@ class Ids:
 
     def find(self, id: object) -> int | None:
         """The number of an id, given as text or as an integer, or None if there is no such id."""
-        wanted = id_order(as_written(id))
-        number = bisect_left(self, wanted, key=id_order)
-        return number if number < len(self) and id_order(self[number]) == wanted else None
+        text = as_written(id)
+        if self._ascending is not None and text.isdecimal() and len(text) < 19:
+            number = int(self._ascending.searchsorted(int(text)))
+        else:
+            number = bisect_left(self, id_order(text), key=id_order)
+        return number if number < len(self) and id_order(self[number]) == id_order(text) else None
+
+    @cached_property
+    def _ascending(self) -> Array | None:
+        """The ids, if they are numbers whose table order is their own."""
+        numbers = None if self.values.type == TEXT else to_numpy(self.values)
+        return numbers if numbers is not None and numbers.min(initial=0) >= 0 else None
 
     def locate(self, ids: "Ids | pa.Array") -> Array:
         """int64: the number of each of these ids, or -1 where there is no such id."""
@@ -80,7 +89,7 @@ class Positions(Ids):
     """The ids of a matrix's rows or columns, 0 to `count - 1`. They take no memory until asked for."""
 
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count, self._ascending = count, None
 
     def __len__(self) -> int:
         return self.count

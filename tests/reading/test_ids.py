@@ -89,6 +89,7 @@ def test_ids_are_numbered_by_length_and_then_by_bytes(column):
     assert ids.values.to_pylist() == expected
     assert numbers.tolist() == [-1 if id is None else expected.index(id) for id in column]
     assert [ids.find(id) for id in expected] == list(range(len(expected)))
+    assert [ids.find(other) for other in ("07", "c", 2**63)] == [None] * 3
 
 
 @given(st.lists(st.lists(st.none() | TEXTS) | st.lists(st.none() | st.integers(-9, 9)), max_size=5))

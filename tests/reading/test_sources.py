@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+import zipfile
 from datetime import date, datetime, time
 
 import openpyxl
@@ -17,7 +18,7 @@ from alsobought import read
 from alsobought.errors import InputError
 from alsobought.reading.columns import gathering
 from alsobought.reading.columns.numbering import IdColumn
-from alsobought.reading.formats import workbooks
+from alsobought.reading.formats import sheets
 from tests.reading.logs import pairs, saved, times
 
 LOG = {"user": [1, 1, 2], "item": ["A", "B", "A"]}
@@ -112,9 +113,9 @@ def test_what_is_not_there_is_named(tmp_path):
             read(source)
 
 
-def workbook(path, **sheets):
+def workbook(path, **contents):
     book = openpyxl.Workbook()
-    for name, rows in sheets.items():
+    for name, rows in contents.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
@@ -150,7 +151,7 @@ def test_two_sheets_of_purchases_get_a_question(tmp_path):
 
 
 def test_a_long_sheet_is_read_to_its_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbooks, "XML_BYTES", 500)
+    monkeypatch.setattr(sheets, "XML_BYTES", 500)
     path = workbook(tmp_path / "shop.xlsx", Orders=[["user", "item"], *([1, item] for item in range(300))])
     assert pairs(path) == [(1, item) for item in range(300)]
 
@@ -168,6 +169,20 @@ def test_a_stray_cell_far_out_is_refused_and_one_that_is_only_formatted_is_harml
         book.active[cell] = "x"
     book.save(path)
     with pytest.raises(InputError, match="stray cells as far out as column XFD"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("sound", "mangled"),
+    [(b'r="B2"', b'r="B4000000000"'), (b'r="B2"', b'r="ZZZZ2"'), (b"</row></sheetData>", None)],
+)
+def test_a_mangled_sheet_with_sound_checksums_is_refused(tmp_path, sound, mangled):
+    with zipfile.ZipFile(workbook(tmp_path / "a.xlsx", Orders=[["user", "item"], [1, 2]])) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path := tmp_path / "b.xlsx", "w") as archive:
+        for name, xml in members.items():
+            archive.writestr(name, xml.replace(sound, mangled) if mangled else xml.partition(sound)[0])
+    with pytest.raises(InputError, match=r"stray cells|is damaged"):
         read(path)
 
 

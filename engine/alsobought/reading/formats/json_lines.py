@@ -97,7 +97,7 @@ def _records(block: bytes) -> list[dict[str, Any]]:
         elif record is not None:
             raise BadRow(
                 row,
-                "this is not a JSON object. Write one whole object on each line, or export the file again if "
-                "it was cut short.",
+                "this is not a JSON object. Write one whole object on each line, with no array around them, "
+                "or export the file again if it was cut short.",
             )
     return records

@@ -1,0 +1,63 @@
+"""One quick pass over a workbook's XML, before fastexcel sees it.
+
+fastexcel parses a whole sheet to give any of its rows. It also trusts the sizes that it finds, aborts the
+process if they do not fit the memory, and checks no checksum.
+"""
+
+import io
+import re
+from functools import partial
+from zipfile import BadZipFile, ZipFile
+
+from alsobought.errors import InputError
+from alsobought.reading.formats.text import whole_rows
+
+XML_BYTES = 1 << 18  # at a time; the first such piece of a sheet shows its header
+MOST_COLUMNS = 1 << 14  # Excel's
+EMPTY_CELLS = 1 << 25  # a GiB of them
+
+_PLACE = rb"""([A-Za-z]*)(\d+)["'][^>]*+(?<!/)>"""  # of a row, or of a cell that is not only formatted
+_CELL = re.compile(rb""" r=["'](?=[A-Z])""" + _PLACE)
+_FAR = re.compile(rb""" r=["'](?![A-Z\d]\d{0,6}["'])""" + _PLACE)  # past column Z or a million rows
+
+
+def first_rows(name: str, workbook: bytes) -> bytes:
+    """A copy of the workbook with only the top of each sheet."""
+    with ZipFile(io.BytesIO(workbook)) as whole, ZipFile(copy := io.BytesIO(), "w") as short:
+        for member in whole.namelist():
+            is_sheet = re.fullmatch(r"xl/worksheets/[^/]*\.xml", member)
+            content = _top_of_sheet(name, whole, member) if is_sheet else whole.read(member)
+            if (count := re.search(rb'uniqueCount="(\d+)', content[:1000])) and int(
+                count[1]
+            ) > EMPTY_CELLS + len(content):
+                raise BadZipFile(f"{member} counts more texts than it holds")
+            short.writestr(member, content)
+    return copy.getvalue()
+
+
+def _top_of_sheet(name: str, archive: ZipFile, member: str) -> bytes:
+    top, xml, column, row = b"", b"", b"Z", 1
+    with archive.open(member) as stream:
+        for xml in whole_rows(name, iter(partial(stream.read, XML_BYTES), b""), _last_row_end):
+            top = top or xml
+            last_cell = _CELL.findall(xml, xml.rfind(b" r=", 0, xml.rfind(b"c>") + 1))
+            places = {*_FAR.findall(xml), *last_cell}
+            column = max(
+                [column, *(letters.upper() for letters, _ in places)], key=lambda each: (len(each), each)
+            )
+            row = max([row, *(int(digits) for _, digits in places)])
+    if not xml.rstrip().endswith(b"worksheet>"):
+        raise BadZipFile(f"{member} has no end")
+
+    size = archive.getinfo(member).file_size
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(column[::-1]))
+    if width > MOST_COLUMNS or width * row > EMPTY_CELLS + size:  # fastexcel holds the whole rectangle
+        raise InputError(
+            f"{name} has stray cells as far out as column {column.decode()} and row {row:,}, which would "
+            "exhaust memory. Delete the rows and columns beyond the data, or save the sheet as CSV."
+        )
+    return top if len(top) == size else top + b"</sheetData></worksheet>"
+
+
+def _last_row_end(xml: bytes) -> int:
+    return xml.rfind(b"row>") + len(b"row>") if b"row>" in xml else 0
