@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from alsobought.arrays import to_arrow
 from alsobought.contract import Array, Block
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
@@ -58,16 +59,16 @@ class Computed:
         if not length:
             return []
         block, entries = self._blocks[nth], slice(start, start + min(length, n))
-        neighbours = block.neighbours[entries].tolist()
+        neighbours = to_arrow(block.neighbours[entries])
         columns: list[Iterable[Any]] = [
             repeat(self.items[number]),
             count(1),
-            map(self.items.__getitem__, neighbours),
+            self.items.values.take(neighbours).to_pylist(),
             block.scores[entries].tolist(),
             repeat(None) if block.support is None else block.support[entries].tolist(),
         ]
         if (labels := self._labels) is not None:
-            columns += [repeat(labels[number].as_py()), (labels[each].as_py() for each in neighbours)]
+            columns += [repeat(labels[number].as_py()), labels.take(neighbours).to_pylist()]
         return list(map(Neighbour, *columns))
 
     @cached_property
