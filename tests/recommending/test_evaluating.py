@@ -35,8 +35,10 @@ def test_the_metrics_are_those_of_a_hand_calculation():
     assert restock.methods["bestsellers-new"].hits == 2
 
 
-def test_every_method_scores_the_hits_of_its_definition(log, monkeypatch):
-    monkeypatch.setattr(baselines, "OVERLAPS_AT_ONCE", 5000)
+@pytest.mark.parametrize(("entries", "uses"), [(5000, 4), (5000, 10**6), (10**6, 0)])
+def test_every_method_scores_the_hits_of_its_definition(log, monkeypatch, entries, uses):
+    monkeypatch.setattr(baselines, "ENTRIES_AT_ONCE", entries)
+    monkeypatch.setattr(baselines, "FEWEST_USES", uses)
     past, future = log.filter(pc.field("time") < CUTOFF), lists_of(log.filter(pc.field("time") >= CUTOFF))
     owned = Textbook(past).owned
     recent = Textbook(past.filter(pc.field("time") >= CUTOFF.replace(month=9))).owned.sum(axis=0)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise, starmap
 
 import numpy as np
+from scipy.sparse import hstack, vstack
 
 from alsobought.arrays import firsts
 from alsobought.contract import Array, Sparse
@@ -17,7 +18,8 @@ from alsobought.recommending.serving.voting import SHARE_BITS, Reason, offer_of,
 from alsobought_cpu.votes import Picks
 
 RECENT_DAYS = 30  # in which the bestsellers are counted
-OVERLAPS_AT_ONCE = 1 << 23  # bounds the memory of the item-to-item baseline
+ENTRIES_AT_ONCE = 1 << 23  # of overlaps, and of the uncut matrix: bounds the item-to-item baseline's memory
+FEWEST_USES = 4  # of a row of that matrix, to pay for making it
 
 
 class Baselines:
@@ -51,8 +53,8 @@ class Baselines:
     def item_to_item_new(self, customers: Array) -> Picks:
         """The sum of plain cosines to the customer's items, with no list cut short.
 
-        The uncut matrix may fit no memory, so the sum is taken the other way round: first each customer's
-        overlap with every other, and then those others' purchases.
+        The uncut matrix may fit no memory, so only its most used rows are made. For other items the sum is
+        taken the other way round: the customer's overlap with every other, and then those others' purchases.
         """
         bought, picks = self._history.bought, self.shelf.empty_lists(len(customers), self._n)
         norms, purchases = np.sqrt(bought.column_counts.clip(1)), bought.to_scipy()
@@ -60,11 +62,19 @@ class Baselines:
         weights = 1.0 / norms.take(asking.indices)
         scales = 2.0**SHARE_BITS / np.add.reduceat(weights, asking.indptr[:-1])  # no overlap leaves int32
         asking.data = np.rint(weights * spread(scales, asking.indptr, np)).astype(np.int32)
-        batches = (purchases[customers] @ bought.column_counts).cumsum() // OVERLAPS_AT_ONCE
+
+        made = _most_used(bought, asking.indices)
+        others = np.setdiff1d(np.arange(bought.width), made, assume_unique=True)
+        right = Sparse.from_scipy(vstack([purchases, (buyers[made] @ purchases).sorted_indices()]))
+        of_made, of_others, buyers = asking[:, made], asking[:, others], buyers[others]
+        overlaps = np.bincount(
+            of_others.tocoo().row, np.diff(buyers.indptr)[of_others.indices], len(customers)
+        )
+        batches = overlaps.cumsum() // ENTRIES_AT_ONCE
         for part in starmap(slice, pairwise([*np.flatnonzero(firsts(batches)), len(customers)])):
             job = voting_job(
-                Sparse.from_scipy((asking[part] @ buyers).T.tocsr()),
-                bought,
+                Sparse.from_scipy(hstack([of_others[part] @ buyers, of_made[part]]).T.tocsr()),
+                right,
                 scales[part],
                 norms,
                 k=picks.room,
@@ -79,5 +89,17 @@ class Baselines:
 
 def item_to_item_work(bought: Sparse, customers: Array) -> float:
     """At most how many counter updates that baseline takes for an average one of these customers."""
-    purchases = bought.to_scipy()
-    return float((purchases[customers] @ (purchases.T @ (history_lengths(bought) * 1.0))).mean())
+    return float((bought.to_scipy()[customers] @ _row_work(bought)).mean())
+
+
+def _row_work(bought: Sparse) -> Array:
+    """float64[items]: the counter updates in each row of the uncut matrix."""
+    return (history_lengths(bought) * 1.0) @ bought.to_scipy()
+
+
+def _most_used(bought: Sparse, asked: Array) -> Array:
+    """The items whose rows of the uncut matrix are worth making, and fit."""
+    uses = np.bincount(asked, minlength=bought.width)
+    order = np.argsort(-uses, kind="stable")
+    entries = _row_work(bought).clip(max=bought.width)[order].cumsum()
+    return order[(uses[order] >= FEWEST_USES) & (entries <= ENTRIES_AT_ONCE)]
