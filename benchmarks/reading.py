@@ -1,6 +1,6 @@
-"""Reading and numbering a log, beside pandas with its PyArrow engine and `factorize`.
+"""From a log to a sparse matrix, beside pandas with its PyArrow engine, `factorize` and SciPy.
 
-Ours goes further: it also tidies and sorts the ids, drops repeats and builds the sparse matrix.
+Ours goes further: it also tidies the ids and puts them in order.
 
 Example: python -m benchmarks.reading --rows 2000000 20000000
 """
@@ -22,6 +22,10 @@ from benchmarks.timing import in_own_process, peak_memory, timed
 
 ROWS_PER_CUSTOMER = 8.8  # a little under the mean of the `shop` shape
 ROWS_PER_ITEM = 40
+PREFIXES = ("CUS-", "SKU-")
+DIGITS = {"text": 8, "long": 32}
+
+Sizes = tuple[int, int, int]  # customers, items and distinct pairs
 
 
 def _write(rows: int, ids: str, path: Path) -> None:
@@ -32,11 +36,10 @@ def _write(rows: int, ids: str, path: Path) -> None:
     lines = shape.lines()
     order = np.random.default_rng(0).permutation(len(lines[0]))[:rows]
     columns = [pa.array(numbers[order].astype(np.int64)) for numbers in lines]
-    if ids == "text":
-        padded = [pc.utf8_lpad(column.cast(pa.string()), 8, "0") for column in columns]
+    if ids != "integer":
+        padded = [pc.utf8_lpad(column.cast(pa.string()), DIGITS[ids], "0") for column in columns]
         columns = [
-            pc.utf8_replace_slice(padded[0], 0, 0, "CUS-"),
-            pc.utf8_replace_slice(padded[1], 0, 0, "SKU-"),
+            pc.utf8_replace_slice(each, 0, 0, prefix) for each, prefix in zip(padded, PREFIXES, strict=True)
         ]
     log = pa.table(columns, ["user", "item"])
     if path.suffix == ".csv":
@@ -45,23 +48,26 @@ def _write(rows: int, ids: str, path: Path) -> None:
         pq.write_table(log, path)
 
 
-def _ours(path: Path) -> tuple[int, int]:
+def _ours(path: Path) -> Sizes:
     from alsobought import read
 
-    purchases = read(path)
-    return len(purchases.customers), len(purchases.items)
+    summary = read(path).summary
+    return summary.customers, summary.items, summary.pairs
 
 
-def _pandas(path: Path) -> tuple[int, int]:
+def _pandas(path: Path) -> Sizes:
     import pandas as pd
+    from scipy.sparse import csr_array
 
     log = (pd.read_csv if path.suffix == ".csv" else pd.read_parquet)(path, engine="pyarrow")
-    customers, items = pd.factorize(log["user"]), pd.factorize(log["item"])
-    return len(customers[1]), len(items[1])
+    matrix = csr_array(
+        (np.ones(len(log), bool), (pd.factorize(log["user"])[0], pd.factorize(log["item"])[0]))
+    )
+    return *matrix.shape, matrix.nnz
 
 
-def _measure(tool: str, path: Path, warm_up: Path, runs: int) -> tuple[float, int, tuple[int, int]]:
-    """Best seconds, peak bytes, and the counts of customers and items. Imports are not timed."""
+def _measure(tool: str, path: Path, warm_up: Path, runs: int) -> tuple[float, int, Sizes]:
+    """Best seconds, peak bytes, and the matrix's sizes. Imports are not timed."""
     read = {"alsobought": _ours, "pandas": _pandas}[tool]
     read(warm_up)
     seconds, counts = min(timed(partial(read, path)) for _ in range(runs))
@@ -71,7 +77,7 @@ def _measure(tool: str, path: Path, warm_up: Path, runs: int) -> tuple[float, in
 def main() -> None:
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, nargs="+", default=[2_000_000, 20_000_000])
-    parser.add_argument("--ids", nargs="+", choices=["integer", "text"], default=["integer", "text"])
+    parser.add_argument("--ids", nargs="+", choices=["integer", *DIGITS], default=["integer", "text"])
     parser.add_argument("--formats", nargs="+", choices=["csv", "parquet"], default=["csv", "parquet"])
     parser.add_argument("--runs", type=int, default=2, help="the best of this many counts")
     arguments = parser.parse_args()
@@ -84,11 +90,11 @@ def main() -> None:
             in_own_process(_measure, tool, path, warm_up, arguments.runs) for tool in ("alsobought", "pandas")
         )
         if ours[2] != theirs[2]:
-            raise SystemExit(f"The counts of customers and items disagree: {ours[2]} and {theirs[2]}.")
+            raise SystemExit(f"The matrices' sizes disagree: {ours[2]} and {theirs[2]}.")
         print(
             f"{rows:>11,} rows, {ids:<7} ids, {format:<7}"
-            f" | alsobought {ours[0]:5.2f} s {ours[1] / 2**20:5.0f} MiB"
-            f" | pandas {theirs[0]:5.2f} s {theirs[1] / 2**20:5.0f} MiB | {theirs[0] / ours[0]:.2f}x",
+            f" | alsobought {ours[0]:6.3f} s {ours[1] / 2**20:5.0f} MiB"
+            f" | pandas {theirs[0]:6.3f} s {theirs[1] / 2**20:5.0f} MiB | {theirs[0] / ours[0]:.2f}x",
             flush=True,
         )
 

@@ -43,7 +43,7 @@ def read(
     `options` are the fields of `Reading`. `keep_times` keeps when each purchase was made, for time windows
     and decay. `keep_unsold` adds the catalogue's items that nobody bought. With CuPy as `xp`, Parquet is
     read on the GPU where cuDF is installed. What is on a GPU already stays there.
-    Under a `budget`, a log that is too long for it passes through files.
+    `threads` limits the threads. Under a `budget`, a log that is too long for it passes through files.
     """
     reading = Reading(**sort_keywords(options, Reading)[0])
     for name, value in reading.given().items():

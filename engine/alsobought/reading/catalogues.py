@@ -45,8 +45,8 @@ class CatalogueTable:
 
 def add_catalogue(purchases: Purchases, reading: Reading) -> Purchases:
     name_in_log = purchases.summary.columns.get("item")
-    logs = open_logs(reading.catalogue, Reading(label=name_in_log, encoding=reading.encoding))
-    parts = [_held(log) for log in logs]
+    options = Reading(label=name_in_log, encoding=reading.encoding)  # a name that is given marks the header
+    parts = [_held(log) for log in open_logs(reading.catalogue, options)]
     first = parts[0]
     key = key_column(first, "item", name_in_log)
     numbers, items = _numbered(parts, first.columns[key], IdColumn())

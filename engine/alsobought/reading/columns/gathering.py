@@ -153,20 +153,16 @@ def _start(
     guessed = {role: name for role, name in columns.items() if not (getattr(reading, role) or "").isdecimal()}
     settled: dict[str, Any] = {role: name for role, name in guessed.items() if log.columns.count(name) == 1}
     per = "basket" if "basket" in positions else "customer"
+    kept = {"time": keep_times, "basket": per == "basket"}
+    work = WORK + sum(WORK_FOR.get(role, 0) for role in positions) + WORK_FOR_KEPT_TIMES * keep_times
     return Rows(
         replace(reading, per=per, **settled),
         columns,
         log.xp,
-        unkept=tuple(
-            role
-            for role, kept in {"time": keep_times, "basket": per == "basket"}.items()
-            if not kept and candidates(log, reading, role)
-        ),
+        unkept=tuple(role for role in kept if not kept[role] and candidates(log, reading, role)),
         time_is_guessed=reading.time is None,
         budget=budget if log.xp is np else None,
-        work_per_row=WORK
-        + sum(WORK_FOR.get(role, 0) for role in positions)
-        + WORK_FOR_KEPT_TIMES * keep_times,
+        work_per_row=work,
     )
 
 

@@ -11,16 +11,7 @@ from alsobought.arrays import TEXT, texts, to_arrow, to_numpy
 from alsobought.contract import Array, Namespace
 from alsobought.ids import MOST_IDS, Ids
 from alsobought.memory.budget import Budget
-from alsobought.reading.columns.cells import (
-    all_match,
-    as_ids,
-    as_text,
-    cast_or_none,
-    is_text,
-    only,
-    split,
-    trimmed,
-)
+from alsobought.reading.columns import cells
 from alsobought.reading.columns.spool import Spool
 from alsobought.reading.columns.vocabulary import Vocabulary
 from alsobought.reading.log import Column
@@ -59,17 +50,16 @@ class IdColumn:
 
         `padded` ids may include whole numbers that no row has, which saves renumbering every row.
         """
-        self._padded = padded
         self._xp, self._absent, self._words, self._budget = xp, absent, words, budget
-        self._stays_text = words
+        self._padded, self._stays_text = padded, words
         self.spool = Spool(np.int32)
         self._vocabulary: Vocabulary | None = None  # None while the codes are the ids themselves
         self._rows, self._largest = 0, -1
 
     def add(self, column: Column, typed: bool = True) -> None:
-        codes, values = split(column)
-        self._stays_text |= typed and is_text(values.type) and values.null_count < len(values)
-        values = as_text(values) if self._words else as_ids(values)
+        codes, values = cells.split(column)
+        self._stays_text |= typed and cells.is_text(values.type) and values.null_count < len(values)
+        values = cells.as_text(values) if self._words else cells.as_ids(values)
         new = _small_numbers(values) if self._vocabulary is None and self._xp is np else None
         if new is None:
             new = self._encode(values, self._vocabulary or self._start_vocabulary())
@@ -87,12 +77,8 @@ class IdColumn:
 
     def finish(self) -> Numbered:
         small = self._vocabulary is None and self._largest < SLOTS_PER_ROW * self._rows
-        if (
-            small
-            and self._padded
-            and ROWS_PER_PADDED_ID * self._largest < self._rows
-            and not self.spool.spilled
-        ):
+        dense = ROWS_PER_PADDED_ID * self._largest < self._rows
+        if small and dense and self._padded and not self.spool.spilled:
             ids = Ids(to_arrow(np.arange(self._largest + 1, dtype=np.int64)))
         elif small and (self._budget is None or self._budget.fits(SLOT_BYTES * self._largest)):
             ids = self._code_small_numbers()
@@ -145,14 +131,14 @@ class IdColumn:
         """Without spaces around them, null for those that mean none, and whole numbers as such."""
         if ids.type != TEXT:
             return ids
-        ids = trimmed(ids)
+        ids = cells.trimmed(ids)
         if self._absent:
-            ids = only(ids, pc.invert(pc.is_in(pc.ascii_lower(ids), value_set=texts(self._absent))))
+            ids = cells.only(ids, pc.invert(pc.is_in(pc.ascii_lower(ids), value_set=texts(self._absent))))
         # Three zeros may be thousands, and 1,000 is not 1.
-        if self._words or not all_match(ids, r"^(0|-?[1-9]\d*)([.,](00?|0000+))?$"):
+        if self._words or not cells.all_match(ids, r"^(0|-?[1-9]\d*)([.,](00?|0000+))?$"):
             return ids
         ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
-        return cast_or_none(ids, pa.int64()) or ids  # some may be too long for 64 bits
+        return cells.cast_or_none(ids, pa.int64()) or ids  # some may be too long for 64 bits
 
 
 def _small_numbers(ids: pa.Array) -> Array | None:

@@ -62,7 +62,7 @@ def open_id_list(file: File, role: str, name_in_log: str | None) -> Iterator[Log
                 log = open_id_lines(file.name, contents, role, name_in_log)
             yield _guarded(log, file)
         else:
-            yield _open(file, contents, Reading(label=name_in_log))
+            yield _open(file, contents, Reading(label=name_in_log))  # a given name marks the header
 
 
 def _suit_cudf(files: list[File]) -> bool:

@@ -40,14 +40,13 @@ def find_header(name: str, rows: Sequence[Row], reading: Reading) -> Header | No
         return sum(simplified(cell) in known_names for cell in rows[at])
 
     top = wide[0]
-    if by_position := reading.item is not None and not names:
-        is_header = known(top) >= 2 or _heads_numbers(
-            f"{name}, row {top + 1}", rows[top:], known(top), reading
-        )
-    if not known(top) or filled[top] < usual:
-        top = next((at for at in wide if known(at) >= 2), top)
-    if not by_position:
-        is_header = bool(known(top)) or not (usual == 1 or any(map(_is_value, rows[top])))
+    if reading.item is not None and not names:  # columns by position suggest that there is no header
+        place = f"{name}, row {top + 1}"
+        is_header = known(top) >= 2 or _heads_numbers(place, rows[top:], known(top), reading)
+    else:
+        if not known(top) or filled[top] < usual:
+            top = next((at for at in wide if known(at) >= 2), top)
+        is_header = known(top) > 0 or (usual > 1 and not any(map(_is_value, rows[top])))
     if not is_header:
         top = several[0]
         return Header([str(at + 1) for at in range(len(rows[top]))], top, sum(map(bool, filled[:top])), False)

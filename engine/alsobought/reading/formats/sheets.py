@@ -18,7 +18,8 @@ EMPTY_CELLS = 1 << 25  # a GiB of them
 
 _PLACE = rb"""([A-Za-z]*)(\d+)["'][^>]*+(?<!/)>"""  # of a row, or of a cell that is not only formatted
 _CELL = re.compile(rb""" r=["'](?=[A-Z])""" + _PLACE)
-_FAR = re.compile(rb""" r=["'](?![A-Z\d]\d{0,6}["'])""" + _PLACE)  # past column Z or a million rows
+# Beyond column CZ or a million rows. Nearer cells are too many to look at, and can do little harm.
+_FAR = re.compile(rb""" r=["'](?!(?:[A-C]?[A-Z]|\d)\d{0,6}["'])""" + _PLACE)
 
 
 def first_rows(name: str, workbook: bytes) -> bytes:
@@ -27,9 +28,8 @@ def first_rows(name: str, workbook: bytes) -> bytes:
         for member in whole.namelist():
             is_sheet = re.fullmatch(r"xl/worksheets/[^/]*\.xml", member)
             content = _top_of_sheet(name, whole, member) if is_sheet else whole.read(member)
-            if (count := re.search(rb'uniqueCount="(\d+)', content[:1000])) and int(
-                count[1]
-            ) > EMPTY_CELLS + len(content):
+            texts = re.search(rb'uniqueCount="(\d+)', content[:1000])
+            if texts and int(texts[1]) > EMPTY_CELLS + len(content):
                 raise BadZipFile(f"{member} counts more texts than it holds")
             short.writestr(member, content)
     return copy.getvalue()
@@ -42,21 +42,22 @@ def _top_of_sheet(name: str, archive: ZipFile, member: str) -> bytes:
             top = top or xml
             last_cell = _CELL.findall(xml, xml.rfind(b" r=", 0, xml.rfind(b"c>") + 1))
             places = {*_FAR.findall(xml), *last_cell}
-            column = max(
-                [column, *(letters.upper() for letters, _ in places)], key=lambda each: (len(each), each)
-            )
+            column = max([column, *(letters.upper() for letters, _ in places)], key=_width)
             row = max([row, *(int(digits) for _, digits in places)])
-    if not xml.rstrip().endswith(b"worksheet>"):
+    if b"worksheet>" not in xml:
         raise BadZipFile(f"{member} has no end")
 
-    size = archive.getinfo(member).file_size
-    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(column[::-1]))
+    size, width = archive.getinfo(member).file_size, _width(column)
     if width > MOST_COLUMNS or width * row > EMPTY_CELLS + size:  # fastexcel holds the whole rectangle
         raise InputError(
             f"{name} has stray cells as far out as column {column.decode()} and row {row:,}, which would "
             "exhaust memory. Delete the rows and columns beyond the data, or save the sheet as CSV."
         )
     return top if len(top) == size else top + b"</sheetData></worksheet>"
+
+
+def _width(column: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(column)))
 
 
 def _last_row_end(xml: bytes) -> int:

@@ -13,15 +13,7 @@ from alsobought.errors import InputError
 from alsobought.ids import Ids
 from alsobought.options.reading import GUEST_NUMBERS, NONE
 from alsobought.purchases import Newest, Purchases, Times
-from alsobought.reading.pairs import (
-    ITEM_BITS,
-    ITEM_MASK,
-    distinct,
-    pair_keys,
-    summed,
-    timed,
-    to_sparse,
-)
+from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, distinct, pair_keys, summed, timed, to_sparse
 from alsobought.reading.rows.shares import stacked
 from alsobought.reading.rows.sieve import Sieve
 from alsobought.summary import Robot, Summary, counted
@@ -64,8 +56,9 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
     _refuse_guest_numbers(sieve, sum(histories))
 
     active = sum(histories) > 0
+    kinds = [kind._replace(matrix=_with_rows(kind.matrix, active)) for kind in kinds]
     sold = sum(to_host(kind.matrix.column_counts) for kind in kinds) > 0
-    *first, second = (kind._replace(matrix=_narrowed(kind.matrix, active, sold)) for kind in kinds)
+    *first, second = (kind._replace(matrix=_with_columns(kind.matrix, sold)) for kind in kinds)
     customers = sieve.customers.ids.where(active)
     return Purchases(
         matrix=second.matrix,
@@ -141,17 +134,19 @@ def _refuse_guest_numbers(sieve: Sieve, histories: Array) -> None:
         )
 
 
-def _narrowed(matrix: Sparse, customers: Array, items: Array) -> Sparse:
-    """The matrix with only the chosen rows and columns. The others are empty."""
-    xp = matrix.xp
-    if not customers.all():
-        matrix = replace(matrix, starts=matrix.starts[xp.asarray(np.append(customers, True))])
-    if not items.all():
-        numbers = xp.asarray(np.cumsum(items, dtype=np.int32) - 1)
-        for piece in matrix.pieces():  # in place, since the matrix was just made
-            matrix.indices[piece] = numbers[matrix.indices[piece]]
-        matrix = replace(matrix, width=int(items.sum()))
-    return matrix
+def _with_rows(matrix: Sparse, chosen: Array) -> Sparse:
+    """The others are empty."""
+    return replace(matrix, starts=matrix.starts[matrix.xp.asarray(np.append(chosen, True))])
+
+
+def _with_columns(matrix: Sparse, chosen: Array) -> Sparse:
+    """The others are empty. The entries are renumbered in place, since the matrix was just made."""
+    if chosen.all():
+        return matrix
+    numbers = matrix.xp.asarray(np.cumsum(chosen, dtype=np.int32) - 1)
+    for piece in matrix.pieces():
+        matrix.indices[piece] = numbers[matrix.indices[piece]]
+    return replace(matrix, width=int(chosen.sum()))
 
 
 class _Labels:
