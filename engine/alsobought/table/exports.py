@@ -53,16 +53,20 @@ def write_json_lines(
 ) -> None:
     """One line for each list: its owner's id and label, and the other columns under `listed`.
 
-    A group's distinct values are spelled once each, with their keys. A row's text is then a few such pieces.
+    A group's distinct values are spelled once each, with their keys. The text is those pieces, end to end.
     """
     of_owner = [name for name in schema.names if name.startswith(owner)]
     of_entry = [name for name in schema.names if name not in of_owner]
     with path.open("wb") as file:
         for group in groups:
-            pieces = [_openings(group, of_owner, listed), *_members(group.select(of_entry))]
+            columns = [_openings(group, of_owner, listed), *_members(group.select(of_entry))]
+            pieces = pa.concat_arrays([each.dictionary for each in columns])
+            offsets = np.cumsum([0, *(len(each.dictionary) for each in columns[:-1])], dtype=np.int32)
+            codes = [to_numpy(each.indices) for each in columns]
             for start in range(0, len(group), ROWS_AT_ONCE):
-                rows = _joined(*(each.slice(start, ROWS_AT_ONCE).dictionary_decode() for each in pieces))
-                file.write(Spelling(rows).data[0 if start else len(LINE_END) :].data)
+                in_order = np.column_stack([each[start : start + ROWS_AT_ONCE] for each in codes]) + offsets
+                text = Spelling(pieces.take(to_arrow(in_order.ravel()))).data
+                file.write(text[0 if start else len(LINE_END) :].data)
             file.write(LINE_END.encode())
 
 
