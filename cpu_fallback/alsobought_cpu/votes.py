@@ -114,7 +114,7 @@ def score_votes(
 ) -> int:
     """One row of the job of voting, to the bit. `keys` gets an `order_keys` for each item; returns how many.
 
-    A back end would first lay the whole table out, which takes thousands of times as long.
+    A back end would first lay the whole table out, and this touches only the customer's own lists.
     """
     voted = 0
     for entry in range(voters.starts[customer], voters.starts[customer + 1]):

@@ -5,4 +5,5 @@ spaces       what a search needs of a job, and that for dense vectors
 sketching    the same for purchases
 index        FAISS, on the CPU or a GPU
 recall       the measure of a list
+verifying    what `verify` expects of such a table
 """

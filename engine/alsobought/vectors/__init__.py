@@ -1,1 +1,6 @@
-"""Dense item vectors: reading them, their exact table, and making them from purchases."""
+"""Dense item vectors.
+
+reading, embedding   from a file or an array; from purchases
+exact, groups        their exact table; the same under `--same`
+rescoring, threads   what those share with a search by FAISS
+"""
