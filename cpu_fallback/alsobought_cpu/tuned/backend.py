@@ -16,6 +16,7 @@ from alsobought_cpu.tuned.columns import STRIPE
 from alsobought_cpu.tuned.counted_rows import Counters, counted_rows
 from alsobought_cpu.tuned.layout import Layout
 from alsobought_cpu.tuned.operands import layout_bytes
+from alsobought_cpu.tuned.pages import aligned
 from alsobought_cpu.tuned.scoring import Pairs
 from alsobought_cpu.tuned.selecting import Lists, Shortlist
 from alsobought_cpu.tuned.tuning import Tuning
@@ -128,7 +129,7 @@ class _BlockMaker(threading.local):
     def make(self, rows: Array, progress: float) -> Block:
         layout = self.layout
         room = np.minimum(layout.buyers.updates[rows], layout.k).sum()
-        entries = np.empty((3, room + layout.tuning.sort_leaf), np.int32)
+        entries = aligned(np.empty, 3 * (room + layout.tuning.sort_leaf), np.int32).reshape(3, -1)
         lists = Lists(np.empty(len(rows), np.int32), *entries)
         self.kernel(layout, rows, self.sums, self.pairs, self.shortlist, lists)
         written = lists.lengths.sum()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array, Job
+from alsobought_cpu.tuned.pages import aligned
 from alsobought_cpu.tuned.tuning import Tuning
 
 STRIPE = 512  # columns of the corner that one vector holds
@@ -59,9 +60,10 @@ def arrange_columns(job: Job, updates: float, tuning: Tuning) -> tuple[Columns, 
     ):  # popularity plays no part in the score, so ties alone set the order
         order[:tail].sort()
 
-    position = np.full(job.right.width, end, np.uint32)
+    position = aligned(np.empty, job.right.width, np.uint32)
+    position[:] = end
     position[order] = np.arange(end, dtype=np.uint32)
-    described = np.empty((end, 2), np.uint32)
+    described = aligned(np.empty, 2 * end, np.uint32).reshape(end, 2)
     described[:, 0], described[:, 1] = order, np.cumsum(starts_class, dtype=np.uint32) - 1
     stretch_bits = (end // tuning.stretches).bit_length()
     columns = Columns(

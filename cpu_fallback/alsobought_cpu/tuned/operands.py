@@ -10,6 +10,7 @@ from alsobought.contract import Array, Job
 from alsobought_cpu.compiling import kernel, signed, step, unsigned
 from alsobought_cpu.lanes import LINE, PADDING, prefetch
 from alsobought_cpu.tuned.columns import Columns, affordable_stripes
+from alsobought_cpu.tuned.pages import aligned
 from alsobought_cpu.tuned.tuning import Tuning
 from alsobought_cpu.tuned.windows import stamps
 
@@ -68,7 +69,7 @@ def lay_out(
     starts = np.zeros(job.left.width + 1, np.int64)
     np.cumsum(job.left.column_counts, out=starts[1:])
     cursors = _cursors(left, starts, shares, in_parallel)
-    records = np.zeros(starts[-1] + PADDING, np.uint32 if size < 2**32 else np.int64)
+    records = aligned(np.zeros, starts[-1] + PADDING, np.uint32 if size < 2**32 else np.int64)
     payload = _beside(records, mine)
 
     whole = left, mine, right, theirs, columns, offsets, histories, records, payload
@@ -124,7 +125,7 @@ def _frozen(array: Array | None) -> Array | None:
 
 
 def _beside(records: Array, given: Array | None) -> Array | None:
-    return None if given is None else np.empty(len(records), given.dtype)
+    return None if given is None else aligned(np.empty, len(records), given.dtype)
 
 
 def _record_offsets(
@@ -138,8 +139,7 @@ def _record_offsets(
 
 
 def _empty_histories(job: Job, columns: Columns, tuning: Tuning, size: int, given: Array | None) -> Histories:
-    unaligned = np.zeros(size + PADDING + LINE, np.uint32)
-    records = unaligned[-(unaligned.ctypes.data // 4) % LINE :]
+    records = aligned(np.zeros, size + PADDING, np.uint32)
     plain_counts = job.counts_only and job.min_support == 1 and job.groups is None
     can_stop_early = plain_counts and columns.ranked and not columns.corner_words
     sorted_above = tuning.long_history if can_stop_early else job.right.width
@@ -193,6 +193,9 @@ def _fill(
         _write_record(right, theirs, customer, columns, histories, record)
         length = right.starts[customer + 1] - right.starts[customer]
         for entry in range(left.starts[customer], left.starts[customer + 1]):
+            much_later = left.indices[unsigned(min(entry + 2 * SCATTER_AHEAD, len(left.indices) - 1))]
+            prefetch(cursors, 2 * signed(much_later))
+            prefetch(columns.position, much_later)
             later = left.indices[unsigned(min(entry + SCATTER_AHEAD, len(left.indices) - 1))]
             prefetch(buyers, cursors[unsigned(later), 0])
             row = unsigned(left.indices[unsigned(entry)])
