@@ -12,6 +12,7 @@ SMALL = Tuning(
     first_band=64,
     sort_leaf=4,
     block_cost=2000.0,
+    least_block_cost=0.0,
     thread_share=10,
 )
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from alsobought.contract import Array, Block, Job
-from alsobought_cpu.blocks import chosen_rows, cut_by_cost
+from alsobought_cpu.blocks import chosen_rows
 from alsobought_cpu.lanes import PADDING
 from alsobought_cpu.tuned.columns import STRIPE
 from alsobought_cpu.tuned.counted_rows import Counters, counted_rows
+from alsobought_cpu.tuned.cutting import cuts
 from alsobought_cpu.tuned.layout import Layout
 from alsobought_cpu.tuned.operands import layout_bytes
 from alsobought_cpu.tuned.pages import aligned
@@ -22,7 +23,6 @@ from alsobought_cpu.tuned.selecting import Lists, Shortlist
 from alsobought_cpu.tuned.tuning import Tuning
 from alsobought_cpu.tuned.weighted_rows import Sums, weighted_rows
 
-FINEST_CUT = 24  # the smallest block is this fraction of a thread's work
 QUEUED_PER_THREAD = 3  # at most, so that a slow reader does not make the table pile up
 
 ROW_BYTES, COLUMN_BYTES = 48, 24  # beside the operands
@@ -47,7 +47,7 @@ class Tuned:
         pool = ThreadPoolExecutor(self.threads)
         layout = Layout.of(job, self.tuning, self.threads, partial(_in_parallel, pool))
         maker = _BlockMaker(layout, job.counts_only)
-        maker.make(np.empty(0, np.int32), 0)  # any compiling happens on this thread, where Ctrl-C reaches it
+        maker.make(np.empty(0, np.int32), 0, 0)  # any compiling is on this thread, where Ctrl-C reaches it
         return partial(self._blocks, pool, maker)
 
     def memory(self, job: Job) -> int:
@@ -71,8 +71,8 @@ class Tuned:
     ) -> Generator[Block, None, None]:
         queued: deque[Future[Block]] = deque()
         try:
-            for part, progress in self._cuts(maker.layout, rows):
-                queued.append(pool.submit(maker.make, rows[part], progress))
+            for cut in cuts(maker.layout, rows, self.threads):
+                queued.append(pool.submit(maker.make, *cut))
                 if len(queued) >= self.threads * QUEUED_PER_THREAD:
                     yield queued.popleft().result()
             while queued:
@@ -80,26 +80,6 @@ class Tuned:
         finally:
             for future in queued:
                 future.cancel()
-
-    def _cuts(self, layout: Layout, rows: Array) -> Iterator[tuple[slice, float]]:
-        """Costs are in counter updates, as if there were no corner and no bounds."""
-        buyers, tuning = layout.buyers, self.tuning
-        listed = np.minimum(buyers.updates[rows], layout.k)
-        costs = listed * tuning.entry_cost
-        costs += buyers.updates[rows]
-        costs += np.diff(buyers.starts)[rows] * tuning.visit_cost
-        smallest = costs.sum() / (self.threads * FINEST_CUT)
-
-        def budget(remaining: float) -> float:
-            """Blocks shrink toward the end, so that the threads finish together."""
-            return min(max(remaining / (2 * self.threads), smallest), tuning.block_cost)
-
-        before = 0.0
-        for part, after in cut_by_cost(costs, budget):
-            for piece, share in cut_by_cost(listed[part], lambda _: tuning.block_entries):
-                done = after - (1 - share) * (after - before)
-                yield slice(part.start + piece.start, part.start + piece.stop), done
-            before = after
 
 
 def _in_parallel(
@@ -126,9 +106,8 @@ class _BlockMaker(threading.local):
         self.pairs = Pairs(*scratch(np.uint32, np.int32, float, float, np.int32, np.int32, np.int64))
         self.shortlist = Shortlist(*scratch(np.int64, np.int32, np.int64, np.int64))
 
-    def make(self, rows: Array, progress: float) -> Block:
+    def make(self, rows: Array, room: int, progress: float) -> Block:
         layout = self.layout
-        room = np.minimum(layout.buyers.updates[rows], layout.k).sum()
         entries = aligned(np.empty, 3 * (room + layout.tuning.sort_leaf), np.int32).reshape(3, -1)
         lists = Lists(np.empty(len(rows), np.int32), *entries)
         self.kernel(layout, rows, self.sums, self.pairs, self.shortlist, lists)

@@ -1,8 +1,9 @@
-"""Arrays that start on a huge page, which takes one fault and one address translation in place of 512."""
+"""Large arrays on huge pages, each of which takes one fault and one address translation in place of 512."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from alsobought.contract import Array
 
@@ -10,8 +11,8 @@ HUGE_PAGE = 2 << 20
 CACHE_LINE = 64
 
 
-def aligned(allocate: Any, size: int, dtype: Any) -> Array:
-    """`allocate(size, dtype)`, on a cache line or, if it is large, on huge pages where the system has them."""
+def aligned(allocate: Callable[..., Array], size: int, dtype: DTypeLike) -> Array:
+    """`allocate(size, dtype)`, starting on a cache line or, if it is large, on a huge page."""
     length = int(size) * np.dtype(dtype).itemsize
     unit = HUGE_PAGE if length > HUGE_PAGE // 2 else CACHE_LINE
     # NumPy asks Linux for huge pages from 4 MiB on. What is never touched takes no memory.

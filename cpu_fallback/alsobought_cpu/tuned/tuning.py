@@ -23,5 +23,6 @@ class Tuning(NamedTuple):
     first_band: int = 1024  # bands also end at this position and its doubles, to cut through ties
     sort_leaf: int = 96  # keys ranked all against all; more are partitioned first
     block_cost: float = 2e8  # a block's work: less overhead against prompter progress and Ctrl-C
-    block_entries: int = 1 << 20  # and its lists: less overhead against the memory of blocks that wait
+    least_block_cost: float = 1e6  # below this, handing a block to a thread costs more than it evens out
+    block_entries: int = 1 << 20  # a block's lists: less overhead against the memory of blocks that wait
     thread_share: int = 100_000  # purchases that are worth waking another thread for

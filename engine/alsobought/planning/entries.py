@@ -51,16 +51,26 @@ def largest_weights(matrix: Sparse, groups: Array, size: int) -> Array:
     return largest
 
 
+def integer_sums(matrix: Sparse, groups: Array, size: int, terms: Callable[[slice], Array]) -> Array:
+    """float64[size]: each group's sum of `terms(piece)`, which are whole and not negative, rounded once."""
+    sums = matrix.xp.zeros(size, np.uint64)
+    for piece in matrix.pieces():
+        matrix.xp.add.at(sums, groups[piece], terms(piece).astype(np.uint64, copy=False))
+    return sums.astype(np.float64)
+
+
 def total_weights(matrix: Sparse, groups: Array, size: int) -> Array:
     """float64[size]: the sum of each item's or customer's weights, none negative, added as integers."""
-    xp = matrix.xp
+    xp, values = matrix.xp, matrix.values
+    if values is not None and values.dtype == np.int32:
+        return integer_sums(matrix, groups, size, lambda piece: values[piece])
     bits = 63 - max(matrix.height, matrix.width).bit_length()
     shifts = bits - xp.frexp(largest_weights(matrix, groups, size))[1]
-    totals = xp.zeros(size, np.uint64)
-    for piece in matrix.pieces():
-        scaled = xp.ldexp(weights_of(matrix, piece), shifts.take(groups[piece]))
-        xp.add.at(totals, groups[piece], xp.rint(scaled).astype(np.uint64))
-    return xp.ldexp(totals.astype(np.float64), -shifts)
+
+    def scaled(piece: slice) -> Array:
+        return xp.rint(xp.ldexp(weights_of(matrix, piece), shifts.take(groups[piece])))
+
+    return xp.ldexp(integer_sums(matrix, groups, size, scaled), -shifts)
 
 
 def item_totals(matrix: Sparse) -> Array:

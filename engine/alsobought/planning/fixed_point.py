@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array, Sparse
-from alsobought.planning.entries import largest_weights, weights_of
+from alsobought.planning.entries import integer_sums, largest_weights, weights_of
 
 COARSE_BITS = 15  # 2**31 squares of this many bits still fit an int64
 NORM_BITS = 31  # two vectors shorter than 2**31 have a dot product that fits an int64
@@ -26,13 +26,14 @@ def to_fixed_point(weights: Sparse) -> Vectors:
     if weights.values is None:
         return Vectors(weights, None, weights.column_counts.astype(np.float64))
 
-    shifts = _norm_shifts(weights)
-    matrix = _rounded(weights, shifts)
-    squares = xp.zeros(weights.width, np.uint64)
-    for piece in weights.pieces():
-        magnitudes = xp.abs(weights_of(matrix, piece)).astype(np.uint64)
-        xp.add.at(squares, weights.indices[piece], xp.square(magnitudes))
-    return Vectors(matrix, _units(weights, shifts), squares.astype(np.float64))
+    if (matrix := _if_whole(weights)) is not None:
+        units = xp.ones(weights.width)
+    else:
+        shifts = _norm_shifts(weights)
+        matrix, units = _rounded(weights, shifts), _units(weights, shifts)
+    integers: Array = matrix.values
+    squares = integer_sums(matrix, matrix.indices, matrix.width, lambda piece: _squared(integers[piece]))
+    return Vectors(matrix, units, squares)
 
 
 def against_ones(weights: Sparse) -> tuple[Sparse, Array]:
@@ -42,16 +43,36 @@ def against_ones(weights: Sparse) -> tuple[Sparse, Array]:
     return _rounded(weights, shifts), _units(weights, shifts)
 
 
+def _if_whole(weights: Sparse) -> Sparse | None:
+    """Small whole weights, such as ratings, as they are: scaling them is exact, so it changes no score."""
+    values: Array = weights.values
+    integers = weights.xp.empty(len(values), np.int32)
+    for piece in weights.pieces():
+        if not -(2**COARSE_BITS) < float(values[piece].min()) <= float(values[piece].max()) < 2**COARSE_BITS:
+            return None
+        integers[piece] = values[piece].astype(np.int32)
+        if bool((integers[piece].astype(values.dtype) != values[piece]).any()):
+            return None
+    return replace(weights, values=integers)
+
+
+def _squared(integers: Array) -> Array:
+    wide = integers.astype(np.int64)
+    wide *= wide
+    return wide.view(np.uint64)
+
+
 def _norm_shifts(weights: Sparse) -> Array:
     """The norm is estimated from above, on a coarse grid, because a sum of floats would depend on order."""
     xp = weights.xp
     coarse_shifts = COARSE_BITS - xp.frexp(largest_weights(weights, weights.indices, weights.width))[1]
-    squares = xp.zeros(weights.width, np.uint64)
-    for piece in weights.pieces():
-        items = weights.indices[piece]
-        coarse = xp.ceil(xp.ldexp(xp.abs(weights_of(weights, piece)), coarse_shifts.take(items)))
-        xp.add.at(squares, items, xp.square(coarse.astype(np.uint64)))
-    return coarse_shifts + (2 * NORM_BITS - xp.frexp(squares.astype(np.float64))[1]) // 2
+
+    def coarse_squares(piece: slice) -> Array:
+        scaled = xp.ldexp(xp.abs(weights_of(weights, piece)), coarse_shifts.take(weights.indices[piece]))
+        return xp.square(xp.ceil(scaled))
+
+    squares = integer_sums(weights, weights.indices, weights.width, coarse_squares)
+    return coarse_shifts + (2 * NORM_BITS - xp.frexp(squares)[1]) // 2
 
 
 def _rounded(weights: Sparse, shifts: Array) -> Sparse:
