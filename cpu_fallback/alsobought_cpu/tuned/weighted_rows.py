@@ -75,6 +75,8 @@ def _light(layout: Layout, row: Row, sums: Sums) -> int:
         owner = sums.owners[columns.position[column]]
         if stream[owner] == columns.position[column]:
             sums.dots[owner] = 0
+    if row.min_support > 1:
+        count = _keep_supported(row, sums, count)
 
     terms = columns.stretch_terms
     for update in range(count):
@@ -95,3 +97,14 @@ def _light(layout: Layout, row: Row, sums: Sums) -> int:
             return held
         held, floor = trim(row.shortlist, held, row.k)
         lowest = floor >> 32
+
+
+@step
+def _keep_supported(row: Row, sums: Sums, count: int) -> int:
+    kept = 0
+    for update in range(count):
+        support = sums.support[update]
+        sums.stream[unsigned(kept)], sums.dots[unsigned(kept)] = sums.stream[update], sums.dots[update]
+        sums.support[unsigned(kept)] = support
+        kept += support >= row.min_support
+    return kept
