@@ -9,6 +9,7 @@ SMALL = Tuning(
     light_share=1.0,
     stretches=4,
     long_history=3,
+    long_timeline=6,
     first_band=64,
     sort_leaf=4,
     block_cost=2000.0,

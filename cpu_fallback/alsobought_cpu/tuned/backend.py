@@ -22,6 +22,7 @@ from alsobought_cpu.tuned.scoring import Pairs
 from alsobought_cpu.tuned.selecting import Lists, Shortlist
 from alsobought_cpu.tuned.tuning import Tuning
 from alsobought_cpu.tuned.weighted_rows import Sums, weighted_rows
+from alsobought_cpu.tuned.windowed_rows import windowed_rows
 
 QUEUED_PER_THREAD = 3  # at most, so that a slow reader does not make the table pile up
 
@@ -97,7 +98,8 @@ class _BlockMaker(threading.local):
 
     def __init__(self, layout: Layout, counts_only: bool) -> None:
         self.layout = layout
-        self.kernel: Callable[..., None] = counted_rows if counts_only else weighted_rows
+        summed_rows = weighted_rows if layout.windows is None else windowed_rows
+        self.kernel: Callable[..., None] = counted_rows if counts_only else summed_rows
         self.sums = (Counters if counts_only else Sums).for_layout(layout)
 
         def scratch(*dtypes: type) -> list[Array]:

@@ -36,7 +36,7 @@ def count_tail(
         header = buyers[buyer] + histories.corner_words
         length = signed(records[unsigned(header)])
         if reach and length > histories.sorted_above:
-            length = _count_below(records, header + 1, length, reach)
+            length = count_below(records, header + 1, length, reach)
         for copied in range(0, length, COPIED):
             store(stream, waiting + copied, load(records, header + 1 + copied, COPIED))
         waiting += length
@@ -65,7 +65,7 @@ def fetch_start(array: Array, header: int) -> None:
 
 
 @step
-def _count_below(ascending: Array, start: int, length: int, limit: int) -> int:
+def count_below(ascending: Array, start: int, length: int, limit: int) -> int:
     below = 0
     while length > 1:
         half = length >> 1

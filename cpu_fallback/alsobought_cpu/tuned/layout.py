@@ -11,6 +11,7 @@ from alsobought_cpu.tuned.operands import Buyers, Histories, InParallel, lay_out
 from alsobought_cpu.tuned.scoring import Pairs, Row
 from alsobought_cpu.tuned.selecting import Lists, Shortlist, enough_for, trim, write_list
 from alsobought_cpu.tuned.tuning import Tuning
+from alsobought_cpu.tuned.windows import by_purchase
 
 
 class Layout(NamedTuple):
@@ -33,7 +34,8 @@ class Layout(NamedTuple):
     def of(cls, job: Job, tuning: Tuning, threads: int, in_parallel: InParallel) -> "Layout":
         updates = np.einsum("i,i", np.diff(job.left.starts), np.diff(job.right.starts))
         columns, bands = arrange_columns(job, float(updates), tuning)
-        histories, buyers = lay_out(job, columns, tuning, threads, in_parallel)
+        operands = job if job.windows is None else by_purchase(job, job.windows)
+        histories, buyers = lay_out(operands, columns, tuning, threads, in_parallel)
         excluded, nothing = job.exclusions, np.zeros(0, np.int32)
         scan_costs = np.arange(5) * columns.tail * tuning.scan_cost + len(bands.edges) * tuning.band_cost
         return cls(

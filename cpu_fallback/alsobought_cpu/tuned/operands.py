@@ -12,7 +12,6 @@ from alsobought_cpu.lanes import LINE, PADDING, prefetch
 from alsobought_cpu.tuned.columns import Columns, affordable_stripes
 from alsobought_cpu.tuned.pages import aligned
 from alsobought_cpu.tuned.tuning import Tuning
-from alsobought_cpu.tuned.windows import stamps
 
 SCATTER_AHEAD = 24  # purchases between asking for a cache line and writing to it
 
@@ -28,8 +27,8 @@ class Histories(NamedTuple):
 
     records: Array  # uint32
     corner_words: int
-    sorted_above: int  # a tail longer than this is in ascending order
-    payload: Array  # beside each position, its weight or, with windows, its stamp; None where all are 1
+    sorted_above: int  # a tail longer than this is in the order of its positions or, with windows, its times
+    payload: Array  # beside each position, its weight or, with windows, its time; None where all are 1
 
 
 class Buyers(NamedTuple):
@@ -75,19 +74,21 @@ def lay_out(
     whole = left, mine, right, theirs, columns, offsets, histories, records, payload
     in_parallel(_fill, [(*whole, *own) for own in zip(shares, cursors, strict=True)])
     for start in (offsets.starts[long] + offsets.gap * (long + 1)).tolist():
-        histories.records[start + 1 : start + 1 + int(histories.records[start])].sort()
+        _sort(histories, slice(start + 1, start + 1 + int(histories.records[start])))
     return histories, Buyers(starts, records, payload, np.add.reduce(cursors[:, :, 1]))
 
 
 def layout_bytes(job: Job, tuning: Tuning, threads: int) -> int:
     """The most that `lay_out` holds."""
     customers, left, right = job.right.height, len(job.left.indices), len(job.right.indices)
+    if job.windows is not None:
+        left, right = len(job.windows.left_times), len(job.windows.right_times)
     records = 4 * (right + customers)
     if stripes := affordable_stripes(job, tuning) if job.counts_only else 0:
         records += customers * (4 * LINE * (stripes + 1) + 8)
     size = records + left * (4 if records < 4 * 2**32 else 8)
     if job.windows is not None:
-        size += 8 * (right + customers + left) + 24 * (left + right)  # beside the entries, and the stamps
+        size += 20 * (left + right) + 32 * customers  # the times, and the operands by purchase
     elif not job.counts_only:
         size += 4 * left * (2 if job.left.values is None else 1)
         size += 0 if job.right.values is None else 4 * (right + customers)
@@ -108,10 +109,6 @@ def _payloads(job: Job) -> tuple[Array | None, Array | None]:
     """What travels beside the entries of `left` and of `right`."""
     if job.counts_only:
         return None, None
-    if (windows := job.windows) is not None:
-        mine = stamps(windows.left_starts, windows.left_times)
-        same = windows.left_times is windows.right_times and windows.left_starts is windows.right_starts
-        return mine, mine if same else stamps(windows.right_starts, windows.right_times)
     ones = job.left.values is None
     return np.ones(len(job.left.indices), np.int32) if ones else job.left.values, job.right.values
 
@@ -143,7 +140,18 @@ def _empty_histories(job: Job, columns: Columns, tuning: Tuning, size: int, give
     plain_counts = job.counts_only and job.min_support == 1 and job.groups is None
     can_stop_early = plain_counts and columns.ranked and not columns.corner_words
     sorted_above = tuning.long_history if can_stop_early else job.right.width
+    if job.windows is not None:
+        sorted_above = tuning.long_timeline
     return Histories(records, columns.corner_words, sorted_above, _beside(records, given))
+
+
+def _sort(histories: Histories, tail: slice) -> None:
+    if histories.payload is None:
+        histories.records[tail].sort()
+    else:
+        order = histories.payload[tail].argsort()
+        histories.records[tail] = histories.records[tail].take(order)
+        histories.payload[tail] = histories.payload[tail].take(order)
 
 
 def _cursors(left: _Entries, starts: Array, shares: list[Share], in_parallel: InParallel) -> Array:

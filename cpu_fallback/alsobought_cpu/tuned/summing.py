@@ -1,27 +1,20 @@
-"""Summing products of weights, or time windows, over a row's histories. Nothing here knows a score.
+"""Summing products of weights over a row's histories. Nothing here knows a score.
 
-Numba compiles these once for each mix of arguments that are None, and drops the branches that it rules out.
+A payload of None stands for weights of 1. Numba compiles that case apart, and drops the other branch.
 """
 
 from typing import Any
 
-from alsobought.contract import Array, Windows
+from alsobought.contract import Array
 from alsobought_cpu.compiling import signed, step, unsigned
 from alsobought_cpu.lanes import LINE, load, pair, prefetch, signed_product, store, zeros
 from alsobought_cpu.tuned.counting import AHEAD, COPIED, fetch_start
 from alsobought_cpu.tuned.operands import Buyers
-from alsobought_cpu.tuned.windows import windows_holding
 
 
 @step
 def add_to_cells(
-    records: Array,
-    payload: Array | None,
-    windows: Windows | None,
-    buyers: Buyers,
-    first: int,
-    last: int,
-    cells: Array,
+    records: Array, payload: Array | None, buyers: Buyers, first: int, last: int, cells: Array
 ) -> None:
     """Sum a heavy row. Its histories are long, so they are read in place, and fetched a line for a line."""
     coming = word = stop = 0
@@ -40,25 +33,27 @@ def add_to_cells(
             word += LINE
             if line + LINE <= end:  # a loop of fixed length is unrolled
                 for entry in range(LINE):
-                    _add(records, payload, windows, line + entry, mine, cells)
+                    _add(cells, records[unsigned(line + entry)], _product(payload, line + entry, mine))
             else:
                 for entry in range(line, end):
-                    _add(records, payload, windows, entry, mine, cells)
+                    _add(cells, records[unsigned(entry)], _product(payload, entry, mine))
 
 
 @step
-def _add(
-    records: Array, payload: Array | None, windows: Windows | None, entry: int, mine: int, cells: Array
-) -> None:
+def stream_to_cells(stream: Array, parts: Array, count: int, cells: Array) -> None:
+    for update in range(count):
+        _add(cells, stream[update], parts[update])
+
+
+@step
+def _add(cells: Array, position: int, part: int) -> None:
     """A cell holds `d` beside the support, so that one vector adds to both."""
-    cell, part = 2 * records[unsigned(entry)], _part(payload, windows, entry, mine)
-    store(cells, cell, load(cells, cell, 2) + pair(part, signed(windows is None or part > 0)))
+    store(cells, 2 * position, load(cells, 2 * position, 2) + pair(part, signed(1)))
 
 
 @step
-def _part(payload: Array | None, windows: Windows | None, entry: int, mine: int) -> int:
-    theirs = 1 if payload is None else payload[unsigned(entry)]
-    return signed(mine) * theirs if windows is None else windows_holding(mine, theirs, windows)
+def _product(payload: Array | None, entry: int, mine: int) -> int:
+    return signed(mine) * (1 if payload is None else payload[unsigned(entry)])
 
 
 @step
@@ -70,14 +65,7 @@ def _products(payload: Array | None, start: int, mine: int) -> Any:
 
 @step
 def stream_parts(
-    records: Array,
-    payload: Array | None,
-    windows: Windows | None,
-    buyers: Buyers,
-    first: int,
-    last: int,
-    stream: Array,
-    parts: Array,
+    records: Array, payload: Array | None, buyers: Buyers, first: int, last: int, stream: Array, parts: Array
 ) -> int:
     """List a light row's updates, as positions and what each adds to `d`. Returns their number."""
     listed = 0
@@ -87,15 +75,10 @@ def stream_parts(
             fetch_start(payload, buyers.records[buyer + AHEAD])
         start, mine = buyers.records[buyer] + 1, buyers.payload[buyer]
         length = records[start - 1]
-        if windows is None:
-            for copied in range(0, length, COPIED):
-                store(stream, listed + copied, load(records, start + copied, COPIED))
-                store(parts, listed + copied, _products(payload, start + copied, mine))
-            listed += length
-        else:
-            for entry in range(start, start + length):
-                stream[listed], parts[listed] = records[entry], _part(payload, windows, entry, mine)
-                listed += parts[listed] > 0
+        for copied in range(0, length, COPIED):
+            store(stream, listed + copied, load(records, start + copied, COPIED))
+            store(parts, listed + copied, _products(payload, start + copied, mine))
+        listed += length
     return listed
 
 

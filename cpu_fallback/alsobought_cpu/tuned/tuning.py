@@ -18,6 +18,7 @@ class Tuning(NamedTuple):
     stretches: int = 1024  # of columns with one bound: tighter ceilings against a table that leaves the cache
     corner_bytes: float = 6.0  # the most that bit sets may take for each purchase
     long_history: int = 96  # longer ones are sorted, so that a row can stop early in them
+    long_timeline: int = 512  # with windows, longer ones are sorted by time, and searched
     few_buyers: int = 16  # rows with more gain too little by stopping early to look for the place
     band_growth: float = 1.3  # popularity's range within a band: tighter bounds against more of them
     first_band: int = 1024  # bands also end at this position and its doubles, to cut through ties

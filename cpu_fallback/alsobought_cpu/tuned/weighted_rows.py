@@ -1,4 +1,4 @@
-"""The lists of a job with weights or time windows, where `d` is not the support."""
+"""The lists of a job with weights, where `d` is not the support, and the choosing of pairs from such sums."""
 
 from typing import NamedTuple
 
@@ -28,32 +28,37 @@ class Sums(NamedTuple):
     @classmethod
     def for_layout(cls, layout: Layout) -> "Sums":
         size = layout.columns.end + PADDING
-        vectors = (
-            np.zeros(size, dtype) for dtype in (np.uint32, np.uint32, np.int64, np.int64, np.int32, np.int32)
+        # With windows, one customer can add a whole row to a stream that is just still light.
+        beside_stream = (
+            np.zeros(2 * size, dtype) for dtype in (np.uint32, np.int64, np.int64, np.int32, np.int32)
         )
-        return cls(np.zeros(2 * size, np.int64), *vectors)
+        return cls(np.zeros(2 * size, np.int64), np.zeros(size, np.uint32), *beside_stream)
 
 
 @kernel
 def weighted_rows(
     layout: Layout, rows: Array, sums: Sums, pairs: Pairs, shortlist: Shortlist, lists: Lists
 ) -> None:
+    records, payload, buyers = layout.histories.records, layout.histories.payload, layout.buyers
     written = 0
     for nth, number in enumerate(rows):
-        row, held = start_row(layout, number, pairs, shortlist), 0
-        if row.last - row.first >= row.min_support:
-            light = layout.buyers.updates[number] < layout.columns.end * layout.tuning.light_share
-            held = _light(layout, row, sums) if light else _heavy(layout, row, sums)
+        row = start_row(layout, number, pairs, shortlist)
+        if row.last - row.first < row.min_support:
+            held = 0
+        elif buyers.updates[number] < layout.columns.end * layout.tuning.light_share:
+            count = stream_parts(records, payload, buyers, row.first, row.last, sums.stream, sums.parts)
+            held = admit_stream(row, sums, count)
+        else:
+            add_to_cells(records, payload, buyers, row.first, row.last, sums.cells)
+            held = admit_cells(row, sums)
         lists.lengths[nth] = finish_row(layout, row, held, lists, written)
         written += lists.lengths[nth]
 
 
 @step
-def _heavy(layout: Layout, row: Row, sums: Sums) -> int:
-    """Sum into a cell for every column, and score them all."""
+def admit_cells(row: Row, sums: Sums) -> int:
+    """Score every column of a heavy row."""
     columns, pairs, cells = row.columns, row.pairs, sums.cells
-    records, payload = layout.histories.records, layout.histories.payload
-    add_to_cells(records, payload, layout.windows, layout.buyers, row.first, row.last, cells)
     for column in row.excluded:
         cells[2 * columns.position[column]] = 0
     for position in range(columns.end):
@@ -63,13 +68,9 @@ def _heavy(layout: Layout, row: Row, sums: Sums) -> int:
 
 
 @step
-def _light(layout: Layout, row: Row, sums: Sums) -> int:
+def admit_stream(row: Row, sums: Sums, count: int) -> int:
     """Score the k pairs with the highest ceilings, and then only those whose ceiling reaches that floor."""
     columns, pairs, stream = row.columns, row.pairs, sums.stream
-    records, payload = layout.histories.records, layout.histories.payload
-    count = stream_parts(
-        records, payload, layout.windows, layout.buyers, row.first, row.last, stream, sums.parts
-    )
     merge_repeats(stream, sums.parts, count, sums.owners, sums.dots, sums.support)
     for column in row.excluded:
         owner = sums.owners[columns.position[column]]
@@ -101,6 +102,7 @@ def _light(layout: Layout, row: Row, sums: Sums) -> int:
 
 @step
 def _keep_supported(row: Row, sums: Sums, count: int) -> int:
+    """Most pairs have one buyer, and dropping them costs less than finding their ceilings."""
     kept = 0
     for update in range(count):
         support = sums.support[update]
