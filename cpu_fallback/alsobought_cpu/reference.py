@@ -1,12 +1,11 @@
 """The reference back end: SciPy's integer product, a block of rows at a time. Read this to check a result."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from alsobought.contract import SMALLEST_SCORE, Array, Block, Job, Sparse
-from alsobought_cpu.blocks import chosen_rows, cut_by_cost
 from alsobought_cpu.reference_windows import windowed_product
 
 UPDATES_PER_BLOCK = 1 << 20  # bounds the memory of a block's product, and the wait for Ctrl-C
@@ -27,7 +26,7 @@ class Reference:
         return operands + 64 * job.left.width + 160 * (updates + job.right.width)
 
     def run(self, job: Job) -> Generator[Block, None, None]:
-        rows = chosen_rows(job)
+        rows = job.chosen_rows
         # Numbering the entries from 1 lets each be traced back through the transpose.
         left = _in_int64(job.left, np.arange(1, len(job.left.indices) + 1))[:, rows].T.tocsr()
         bought = _in_int64(job.right)
@@ -35,7 +34,7 @@ class Reference:
         excluded = None if job.exclusions is None else _in_int64(job.exclusions)
         updates = _with_values(left) @ np.diff(job.right.starts)
 
-        for part, progress in cut_by_cost(updates, lambda _: UPDATES_PER_BLOCK):
+        for part, progress in _cuts(updates):
             buyers = left[part]
             if job.windows is not None:
                 dots, support = windowed_product(buyers, job.right, job.windows)
@@ -72,6 +71,17 @@ def _best(job: Job, rows: Array, dots: csr_array, support: csr_array, progress: 
     return Block(
         rows, lengths, j[kept].astype(np.int32), scores[kept], shared[kept].astype(np.int32), progress
     )
+
+
+def _cuts(updates: Array) -> Iterator[tuple[slice, float]]:
+    """Slices of at least one row, each with the share of the work up to its end."""
+    totals = np.cumsum(updates + 1)
+    start = spent = 0
+    while start < len(totals):
+        stop = max(start + 1, int(totals.searchsorted(spent + UPDATES_PER_BLOCK, side="right")))
+        spent = int(totals[stop - 1])
+        yield slice(start, stop), spent / int(totals[-1])
+        start = stop
 
 
 def _in_int64(matrix: Sparse, values: Array | None = None) -> csr_array:

@@ -55,7 +55,7 @@ class Lists:
 
         buyers = transpose(device, job)
         self._fields = _job_fields(xp, job, buyers)
-        self._rows = xp.arange(job.left.width, dtype=np.int32) if job.rows is None else job.rows
+        self._rows = job.chosen_rows
         # A row with too few buyers has an empty list, so it gets no block.
         updates = (buyers.updates * (job.left.column_counts >= job.min_support)).take(self._rows)
         self._wanted_slots = xp.ceil(updates / HASH_LOAD).astype(np.int64)

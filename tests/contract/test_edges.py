@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alsobought.contract import Sparse
+from alsobought.contract import Sparse, Windows
 from tests.contract.jobs import assert_matches_reference, moved, ratio_job, run, shop, sparse
 
 
@@ -98,3 +98,12 @@ def test_a_job_is_left_unchanged_and_a_stopped_one_spoils_nothing(backend):
     blocks.close()
     assert_matches_reference(backend, job)
     assert np.array_equal(frozen.indices, matrix.indices)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_window_reaches_from_the_earliest_time_to_the_latest(backend, ordered):
+    times = np.arange(4), np.array([-(2**61), 0, 2**61])
+    windows = Windows(*times, *times, np.array([2**61, 2**62]), ordered)
+    lists = run(backend, ratio_job(sparse(np.ones((1, 3))), measure="count", windows=windows))
+    assert lists[0] == [(1, 2.0, 1), (2, 1.0, 1)]
+    assert lists[2] == ([] if ordered else [(1, 2.0, 1), (0, 1.0, 1)])

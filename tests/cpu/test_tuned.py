@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alsobought.contract import Groups
+from alsobought.contract import Groups, Windows
 from alsobought_cpu.reference import Reference
 from alsobought_cpu.tuned import Tuned
 from alsobought_cpu.tuned.columns import STRIPE, arrange_columns
@@ -63,6 +63,16 @@ def test_a_weighted_list_may_stay_short_after_groups_drop_its_best_pairs(others)
     groups = (np.arange(400) > 60).astype(np.int32)
     job = ratio_job(sparse(pattern, 3 * pattern), k=40, groups=Groups(groups, groups))
     assert len(assert_matches_reference(Tuned(1), job)[0]) == others
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("spans", [[0], [3], [1, 4, 40], [10**6]])
+def test_customers_who_restock_count_once_in_a_window(spans, ordered):
+    rng = np.random.default_rng(spans)
+    matrix = sparse(shop(rng, 12, 90, history=30))
+    days = [np.sort(rng.choice(120, rng.integers(1, 25), replace=False)) - 60 for _ in matrix.indices]
+    times = np.cumsum([0, *map(len, days)]), np.concatenate(days)
+    assert_every_way_matches(ratio_job(matrix, windows=Windows(*times, *times, np.array(spans), ordered)))
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from alsobought.contract import Array, Block, Job
-from alsobought_cpu.blocks import chosen_rows
 from alsobought_cpu.lanes import PADDING
 from alsobought_cpu.tuned.columns import STRIPE
 from alsobought_cpu.tuned.counted_rows import Counters, counted_rows
@@ -27,10 +26,10 @@ from alsobought_cpu.tuned.windowed_rows import windowed_rows
 QUEUED_PER_THREAD = 3  # at most, so that a slow reader does not make the table pile up
 
 ROW_BYTES, COLUMN_BYTES = 48, 24  # beside the operands
-SCRATCH_BYTES, SUM_BYTES = 80, 48  # of each thread, for each column; and further, with weights
+SCRATCH_BYTES, SUM_BYTES = 80, 64  # of each thread, for each column; and further, with weights
 # Without weights, rows touch every counter, but little more than a huge page of each other array.
 COUNTER_BYTES, SCRATCH_PAGES = 16, 32 * 10**6
-KERNEL_BYTES = 32 * 10**6
+KERNEL_BYTES = 40 * 10**6  # compiled code, and what large arrays leave of their last huge page
 
 
 class Tuned:
@@ -41,7 +40,7 @@ class Tuned:
         self.description = f"Numba on {threads} thread{'s' * (threads > 1)}"
 
     def run(self, job: Job) -> Generator[Block, None, None]:
-        yield from self.laid_out(job)(chosen_rows(job))
+        yield from self.laid_out(job)(job.chosen_rows)
 
     def laid_out(self, job: Job) -> Callable[[Array], Generator[Block, None, None]]:
         """A function that does as `run` for any of the job's rows. Its threads end when it is dropped."""

@@ -63,6 +63,10 @@ class Job:
     windows: Windows | None = None
 
     @property
+    def chosen_rows(self) -> Array:
+        return self.left.xp.arange(self.left.width, dtype=np.int32) if self.rows is None else self.rows
+
+    @property
     def counts_only(self) -> bool:
         """Whether `d` is the support itself."""
         return self.left.values is None and self.right.values is None and self.windows is None
