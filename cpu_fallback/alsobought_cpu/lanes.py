@@ -79,6 +79,13 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 @_instruction
+def per_lines(array: Any, lines: Any) -> Any:
+    """The array's elements in so many cache lines, as a constant."""
+    count = lines.literal_value * LINE * 32 // array.dtype.bitwidth
+    return types.literal(count), lambda b, *_: _I64(count)
+
+
+@_instruction
 def load(array: Any, start: Any, count: Any) -> Any:
     """`array[start:start + count]`, for a constant count."""
     lanes = Lanes(array.dtype.bitwidth, count.literal_value)

@@ -30,9 +30,9 @@ class Columns(NamedTuple):
     dense_terms: Array  # float64[2, positions + RUN]: the corner's, or with weights all
 
     @property
-    def corner_words(self) -> int:
-        """The length of a customer's bit set, in 32-bit words."""
-        return -((self.tail - self.end) // STRIPE) * STRIPE // 32
+    def stripes(self) -> int:
+        """The cache lines of a customer's bit set."""
+        return -((self.tail - self.end) // STRIPE)
 
 
 class Bands(NamedTuple):

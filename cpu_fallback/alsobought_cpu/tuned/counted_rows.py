@@ -22,21 +22,19 @@ class Counters(NamedTuple):
 
     narrow: Array  # uint8[tail], for rows with under 256 buyers
     wide: Array  # uint16 or uint32[tail]
-    planes: Array  # uint32[32, corner words]
+    planes: Array  # words of a record: [32, corner words]
     stream: Stream
 
     @classmethod
     def for_layout(cls, layout: Layout) -> "Counters":
-        size = layout.columns.tail + PADDING
+        size, word = layout.columns.tail + PADDING, layout.histories.records.dtype
         largest = layout.bands.most_buyers.max(initial=0)
         updates = int(layout.light_updates.max()) + BATCH + size
         return cls(
             np.zeros(size, np.uint8),
             np.zeros(size, np.uint16 if largest < 2**16 else np.uint32),
-            np.zeros((32, layout.histories.corner_words), np.uint32),
-            Stream(
-                np.empty(updates, np.uint32), np.empty(updates, np.uint16), np.empty(updates // RUN, np.int64)
-            ),
+            np.zeros((32, layout.histories.corner_words), word),
+            Stream(np.empty(updates, word), np.empty(updates, np.uint16), np.empty(updates // RUN, np.int64)),
         )
 
 

@@ -6,12 +6,12 @@ loop of updates in place of many short ones whose ends the processor cannot pred
 
 from alsobought.contract import Array
 from alsobought_cpu.compiling import signed, step, unsigned
-from alsobought_cpu.lanes import LINE, PADDING, load, prefetch, store, zeros
+from alsobought_cpu.lanes import PADDING, load, per_lines, prefetch, store, zeros
 from alsobought_cpu.tuned.operands import Histories
 
 AHEAD = 14  # buyers between asking for the start of a history and reading it
 BATCH = 512  # updates that a heavy row makes at a time; they share the fastest cache with the counters
-COPIED = 32  # positions copied at a time: enough for most histories
+COPIED = 2  # cache lines that are copied at a time: enough for most histories
 
 
 @step
@@ -30,6 +30,7 @@ def count_tail(
     Returns the number of updates. If there are at most `light`, they are only listed in `stream`.
     """
     records = histories.records
+    at_once = per_lines(records, COPIED)
     updates = waiting = 0
     for buyer in range(first, last):
         fetch_start(records, buyers[buyer + AHEAD] + histories.corner_words)
@@ -37,8 +38,8 @@ def count_tail(
         length = signed(records[unsigned(header)])
         if reach and length > histories.sorted_above:
             length = count_below(records, header + 1, length, reach)
-        for copied in range(0, length, COPIED):
-            store(stream, waiting + copied, load(records, header + 1 + copied, COPIED))
+        for copied in range(0, length, at_once):
+            store(stream, waiting + copied, load(records, header + 1 + copied, at_once))
         waiting += length
         updates += length
         if updates > light and (waiting > BATCH or buyer == last - 1):
@@ -61,7 +62,7 @@ def count_stream(stream: Array, updates: int, counters: Array, running: Array) -
 def fetch_start(array: Array, header: int) -> None:
     """Three cache lines hold most histories, and set the processor fetching the rest of a long one."""
     for line in range(3):
-        prefetch(array, header + line * LINE)
+        prefetch(array, header + line * per_lines(array, 1))
 
 
 @step

@@ -16,7 +16,7 @@ WIPED_PER_UPDATE = 32  # bytes of counters that are zeroed in the time of going 
 class Stream(NamedTuple):
     """The updates of a light row, in the order in which they were made."""
 
-    positions: Array  # uint32
+    positions: Array  # words of a record
     running: Array  # uint16: the count that the update left
     marks: Array  # int64, with a bit for each update
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from alsobought.contract import Array, Job
 from alsobought_cpu.compiling import kernel, signed, step, unsigned
-from alsobought_cpu.lanes import LINE, PADDING, prefetch
-from alsobought_cpu.tuned.columns import Columns, affordable_stripes
-from alsobought_cpu.tuned.pages import aligned
+from alsobought_cpu.lanes import PADDING, per_lines, prefetch
+from alsobought_cpu.tuned.columns import STRIPE, Columns, affordable_stripes
+from alsobought_cpu.tuned.pages import CACHE_LINE, aligned
 from alsobought_cpu.tuned.tuning import Tuning
 
 SCATTER_AHEAD = 24  # purchases between asking for a cache line and writing to it
@@ -25,7 +25,7 @@ class Histories(NamedTuple):
     The record at 0 is nobody's, and is empty.
     """
 
-    records: Array  # uint32
+    records: Array  # uint16 words where the tail allows it, since a row waits mostly for these; else uint32
     corner_words: int
     sorted_above: int  # a tail longer than this is in the order of its positions or, with windows, its times
     payload: Array  # beside each position, its weight or, with windows, its time; None where all are 1
@@ -61,10 +61,14 @@ def lay_out(
     mine, theirs = map(_frozen, _payloads(job))
     shares = _equal_shares(left.starts, _share_count(job, tuning, threads))
 
-    offsets = _record_offsets(right, columns, shares, in_parallel)
+    word = np.dtype(np.uint16 if _fit_16_bits(job, columns, tuning) else np.uint32)
+    line = CACHE_LINE // word.itemsize
+    offsets = _record_offsets(right, columns, line, shares, in_parallel)
     size = offsets.starts[-1] + offsets.gap * len(offsets.starts)
-    histories = _empty_histories(job, columns, tuning, size, theirs)
-    long = np.flatnonzero(np.diff(right.starts) > histories.sorted_above)  # before the records fill memory
+    sorted_above = _sorted_above(job, columns, tuning)
+    long = np.flatnonzero(np.diff(right.starts) > sorted_above)  # before the records fill memory
+    words = aligned(np.zeros, size + PADDING, word)
+    histories = Histories(words, columns.stripes * line, sorted_above, _beside(words, theirs))
     starts = np.zeros(job.left.width + 1, np.int64)
     np.cumsum(job.left.column_counts, out=starts[1:])
     cursors = _cursors(left, starts, shares, in_parallel)
@@ -85,7 +89,7 @@ def layout_bytes(job: Job, tuning: Tuning, threads: int) -> int:
         left, right = len(job.windows.left_times), len(job.windows.right_times)
     records = 4 * (right + customers)
     if stripes := affordable_stripes(job, tuning) if job.counts_only else 0:
-        records += customers * (4 * LINE * (stripes + 1) + 8)
+        records += customers * (CACHE_LINE * (stripes + 1) + 8)
     size = records + left * (4 if records < 4 * 2**32 else 8)
     if job.windows is not None:
         size += 20 * (left + right) + 32 * customers  # the times, and the operands by purchase
@@ -125,24 +129,29 @@ def _beside(records: Array, given: Array | None) -> Array | None:
     return None if given is None else aligned(np.empty, len(records), given.dtype)
 
 
+def _fit_16_bits(job: Job, columns: Columns, tuning: Tuning) -> bool:
+    """Positions, and lengths. Only with windows can a history be longer than the tail."""
+    longest = 0 if job.windows is None else np.diff(job.right.starts).max(initial=0)
+    return bool(max(columns.tail, longest) <= tuning.narrow_words)
+
+
 def _record_offsets(
-    right: _Entries, columns: Columns, shares: list[Share], in_parallel: InParallel
+    right: _Entries, columns: Columns, line: int, shares: list[Share], in_parallel: InParallel
 ) -> _Offsets:
-    if not (words := columns.corner_words):
+    """Records that have bits take whole cache lines, of `line` words."""
+    if not columns.stripes:
         return _Offsets(right.starts, 1)
-    sizes = np.full(len(right.starts), words + LINE)
-    in_parallel(_measure_records, [(right, columns, words, share, sizes[1:]) for share in shares])
-    return _Offsets(_frozen(sizes.cumsum(out=sizes)), 0)
+    lengths = np.zeros(len(right.starts), np.int64)
+    in_parallel(_measure_tails, [(right, columns, share, lengths[1:]) for share in shares])
+    return _Offsets(_frozen((columns.stripes + 1 + lengths // line).cumsum() * line), 0)
 
 
-def _empty_histories(job: Job, columns: Columns, tuning: Tuning, size: int, given: Array | None) -> Histories:
-    records = aligned(np.zeros, size + PADDING, np.uint32)
-    plain_counts = job.counts_only and job.min_support == 1 and job.groups is None
-    can_stop_early = plain_counts and columns.ranked and not columns.corner_words
-    sorted_above = tuning.long_history if can_stop_early else job.right.width
+def _sorted_above(job: Job, columns: Columns, tuning: Tuning) -> int:
     if job.windows is not None:
-        sorted_above = tuning.long_timeline
-    return Histories(records, columns.corner_words, sorted_above, _beside(records, given))
+        return tuning.long_timeline
+    plain_counts = job.counts_only and job.min_support == 1 and job.groups is None
+    can_stop_early = plain_counts and columns.ranked and not columns.stripes
+    return tuning.long_history if can_stop_early else job.right.width
 
 
 def _sort(histories: Histories, tail: slice) -> None:
@@ -166,13 +175,12 @@ def _cursors(left: _Entries, starts: Array, shares: list[Share], in_parallel: In
 
 
 @kernel
-def _measure_records(right: _Entries, columns: Columns, words: int, share: Share, sizes: Array) -> None:
-    """Records that have bits take whole cache lines."""
+def _measure_tails(right: _Entries, columns: Columns, share: Share, lengths: Array) -> None:
     for customer in range(*share):
         length = 0
         for column in right.indices[right.starts[customer] : right.starts[customer + 1]]:
             length += columns.position[unsigned(column)] < columns.tail
-        sizes[customer] = words + (length // LINE + 1) * LINE
+        lengths[customer] = length
 
 
 @kernel
@@ -231,6 +239,6 @@ def _write_record(
             histories.payload[slot] = given[unsigned(entry)]
         if histories.corner_words:
             in_corner = (position < columns.end) & (not in_tail)
-            bit = (position - columns.tail) * in_corner
-            records[unsigned(start + (bit >> 5))] |= in_corner << (bit & 31)
+            bit, bits = (position - columns.tail) * in_corner, STRIPE // per_lines(records, 1)
+            records[unsigned(start + bit // bits)] |= in_corner << bit % bits
     records[header] = length

@@ -8,8 +8,10 @@ from typing import Any
 from alsobought.contract import Array
 from alsobought_cpu.compiling import signed, step, unsigned
 from alsobought_cpu.lanes import LINE, load, pair, prefetch, signed_product, store, zeros
-from alsobought_cpu.tuned.counting import AHEAD, COPIED, fetch_start
+from alsobought_cpu.tuned.counting import AHEAD, fetch_start
 from alsobought_cpu.tuned.operands import Buyers
+
+COPIED = 32  # updates that are listed at a time: enough for most histories
 
 
 @step

@@ -17,6 +17,7 @@ class Tuning(NamedTuple):
     light_share: float = 0.5  # with weights, a row with fewer updates than this for each column is light
     stretches: int = 1024  # of columns with one bound: tighter ceilings against a table that leaves the cache
     corner_bytes: float = 6.0  # the most that bit sets may take for each purchase
+    narrow_words: int = 2**16 - 1  # the longest tail that is stored in 16 bits; no more would fit
     long_history: int = 96  # longer ones are sorted, so that a row can stop early in them
     long_timeline: int = 512  # with windows, longer ones are sorted by time, and searched
     few_buyers: int = 16  # rows with more gain too little by stopping early to look for the place

@@ -18,8 +18,8 @@ class Sums(NamedTuple):
     """One thread's scratch."""
 
     cells: Array  # int64: d, then the support, for each position; zero between rows
-    owners: Array  # uint32[positions]
-    stream: Array  # uint32: the position of each update
+    owners: Array  # for each position, an update in the stream
+    stream: Array  # words of a record: the position of each update
     parts: Array  # int64, beside the stream; once merged, it takes the dots of the pairs being scored
     dots: Array  # int64, beside the stream
     support: Array  # int32, beside the stream
@@ -27,12 +27,16 @@ class Sums(NamedTuple):
 
     @classmethod
     def for_layout(cls, layout: Layout) -> "Sums":
-        size = layout.columns.end + PADDING
+        size, word = layout.columns.end + PADDING, layout.histories.records.dtype
         # With windows, one customer can add a whole row to a stream that is just still light.
         beside_stream = (
-            np.zeros(2 * size, dtype) for dtype in (np.uint32, np.int64, np.int64, np.int32, np.int32)
+            np.zeros(2 * size, dtype) for dtype in (word, np.int64, np.int64, np.int32, np.int32)
         )
-        return cls(np.zeros(2 * size, np.int64), np.zeros(size, np.uint32), *beside_stream)
+        return cls(
+            np.zeros(2 * size, np.int64),
+            np.zeros(size, word if layout.windows is None else np.uint32),
+            *beside_stream,
+        )
 
 
 @kernel
