@@ -137,8 +137,8 @@ def bit_mask(flags: Any) -> Any:
 
 @_instruction
 def lowest_bit(word: Any) -> Any:
-    """The number of the lowest bit that is set."""
-    return types.int64, lambda b, word: b.cttz(word, cgutils.true_bit)
+    """The number of the lowest bit that is set, or 64."""
+    return types.int64, lambda b, word: b.cttz(word, cgutils.false_bit)
 
 
 @_instruction

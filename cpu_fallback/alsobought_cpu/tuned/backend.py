@@ -11,7 +11,7 @@ import numpy as np
 
 from alsobought.contract import Array, Block, Job
 from alsobought_cpu.lanes import PADDING
-from alsobought_cpu.tuned.columns import STRIPE
+from alsobought_cpu.tuned.columns import RUN, STRIPE
 from alsobought_cpu.tuned.counted_rows import Counters, counted_rows
 from alsobought_cpu.tuned.cutting import cuts
 from alsobought_cpu.tuned.layout import Layout
@@ -104,7 +104,8 @@ class _BlockMaker(threading.local):
         def scratch(*dtypes: type) -> list[Array]:
             return [np.empty(layout.columns.end + STRIPE + PADDING, dtype) for dtype in dtypes]
 
-        self.pairs = Pairs(*scratch(np.uint32, np.int32, float, float, np.int32, np.int32, np.int64))
+        masks = np.empty((max(layout.columns.end, layout.light_updates.max()) // RUN + 2, 2), np.int64)
+        self.pairs = Pairs(*scratch(np.uint32, np.int32, float, float, np.int32, np.int32), masks)
         self.shortlist = Shortlist(*scratch(np.int64, np.int32, np.int64, np.int64))
 
     def make(self, rows: Array, room: int, progress: float) -> Block:

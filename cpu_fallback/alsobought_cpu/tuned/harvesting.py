@@ -8,7 +8,7 @@ from alsobought_cpu.lanes import bit_mask, count_bits, load, prefetch, store, ze
 from alsobought_cpu.tuned.bounds import falls_short, loses_ties, most_shared, outranks_later, reach_of
 from alsobought_cpu.tuned.columns import RUN, Bands
 from alsobought_cpu.tuned.scoring import Row, admit_listed
-from alsobought_cpu.tuned.selecting import enough_for, enqueue, pick, spell_out, trim
+from alsobought_cpu.tuned.selecting import enough_for, note, pick, spell_out, trim
 
 WIPED_PER_UPDATE = 32  # bytes of counters that are zeroed in the time of going back to a single one
 
@@ -116,10 +116,10 @@ def _cut(stream: Stream, updates: int, reach: int, wanted: int) -> int:
 @step
 def _take(row: Row, counters: Array, stream: Stream, updates: int, cut: int) -> int:
     """Move the marked counts before the cut into the row's pairs, so that no later level finds them again."""
-    pairs, queued, taken = row.pairs, 0, 0
+    pairs, noted, taken = row.pairs, 0, 0
     for run in range(0, updates, RUN):
-        queued = enqueue(_marked_before(stream, run, cut), run, pairs.masks, pairs.positions, queued)
-    for pair in range(spell_out(pairs.masks, pairs.positions, queued)):
+        noted = note(_marked_before(stream, run, cut), run, pairs.masks, noted)
+    for pair in range(spell_out(pairs.masks, noted, pairs.positions)):
         position = stream.positions[pairs.positions[pair]]
         pairs.positions[unsigned(taken)], pairs.support[unsigned(taken)] = position, counters[position]
         taken += counters[position] != 0

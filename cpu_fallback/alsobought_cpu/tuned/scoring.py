@@ -20,7 +20,7 @@ class Pairs(NamedTuple):
     b: Array  # float64
     score_bits: Array  # int32
     maxima: Array  # int32
-    masks: Array  # int64
+    masks: Array  # int64[runs, 2]: the chosen values of a run, and where it starts
 
 
 class Row(NamedTuple):

@@ -11,6 +11,7 @@ from alsobought_cpu.lanes import bit_mask, count_bits, greatest, least, load, lo
 from alsobought_cpu.tuned.columns import RUN
 
 LOWEST_KEY = 1 << 32  # below the key of any score above zero
+GULP = 8  # bits of a mask that are spelled out without asking whether they are there
 PROBED = 16  # values compared at a time in the search for a threshold
 RANKED = 32  # keys whose ranks are held in registers
 
@@ -75,31 +76,33 @@ def threshold(values: Array, count: int, wanted: int) -> int:
 
 @step
 def pick(values: Array, start: int, stop: int, lowest: int, masks: Array, picked: Array) -> int:
-    """List where `values[start:stop]` reach `lowest`, in any order. Zeros must fill the last run."""
-    found = 0
+    """List where `values[start:stop]` reach `lowest`. Zeros must fill the last run."""
+    noted = 0
     for run in range(start, stop, RUN):
-        found = enqueue(bit_mask(load(values, run, RUN) >= lowest), run, masks, picked, found)
-    return spell_out(masks, picked, found)
+        noted = note(bit_mask(load(values, run, RUN) >= lowest), run, masks, noted)
+    return spell_out(masks, noted, picked)
 
 
 @step
-def enqueue(mask: int, run: int, masks: Array, picked: Array, found: int) -> int:
-    """Note which values of a run were chosen, unless none was. Returns the new length of the queue."""
-    masks[unsigned(found)], picked[unsigned(found)] = mask, run
-    return found + (mask != 0)
+def note(mask: int, run: int, masks: Array, noted: int) -> int:
+    """Keep the mask of a run's chosen values, unless there is none. Returns the number of masks kept."""
+    masks[unsigned(noted), 0], masks[unsigned(noted), 1] = mask, run
+    return noted + (mask != 0)
 
 
 @step
-def spell_out(masks: Array, picked: Array, found: int) -> int:
-    """Turn the queue into the index of every chosen value, and return their number."""
-    # Each mask gives up one bit, and joins the end of the queue if it has more.
-    done = 0
-    while done < found:
-        mask, run = masks[unsigned(done)], picked[unsigned(done)]
-        picked[unsigned(done)] = run + lowest_bit(mask)
-        found = enqueue(mask & mask - 1, run, masks, picked, found)
-        done += 1
-    return found
+def spell_out(masks: Array, noted: int, picked: Array) -> int:
+    """Turn the masks into the index of every chosen value, and return their number."""
+    count = 0
+    for nth in range(noted):
+        mask, run = masks[nth, 0], masks[nth, 1]
+        place, count = count, count + count_bits(mask)
+        while place < count:
+            for _ in range(GULP):
+                picked[unsigned(place)] = run + lowest_bit(mask)
+                mask &= mask - 1
+                place += 1
+    return count
 
 
 @step
