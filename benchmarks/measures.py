@@ -3,7 +3,6 @@
 Example: python -m benchmarks.measures --data ../shared/data --sets gowalla --cases llr bm25 -k 10
 """
 
-import json
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from benchmarks import agreement, datasets
-from benchmarks.reporting import common_arguments, environment
+from benchmarks.reporting import common_arguments, environment, write_results
 from benchmarks.timing import best_time, describe_machine, in_own_process
 from benchmarks.tools import OURS, PEERS, Tool
 
@@ -180,13 +179,11 @@ def main() -> None:
     machine = in_own_process(describe_machine, arguments.tools, environment=environment(arguments))
     results: list[dict[str, Any]] = []
     path = Path(arguments.out, f"measures{'-avx2' * arguments.avx2}.json")
-    path.parent.mkdir(parents=True, exist_ok=True)
     for data in arguments.sets or datasets.available(arguments.data):
         for result in (result for k in arguments.k for result in _results(data, k, arguments)):
             print(_line(result), flush=True)
             results.append(result)
-            report = {"machine": machine, "threads": arguments.threads, "cases": results}
-            path.write_text(json.dumps(report, indent=1) + "\n")
+            write_results(path, {"machine": machine, "threads": arguments.threads, "cases": results})
     print(f"Wrote {path}.")
     if not all(result["agrees"] for result in results):
         raise SystemExit("Some answers disagree.")

@@ -63,7 +63,7 @@ def _best(job: Job, rows: Array, dots: csr_array, support: csr_array, progress: 
     if job.groups is not None:
         allowed &= job.groups.of_row[i] != job.groups.of_column[j]
 
-    order = np.lexsort((j, -scores, i))
+    order = np.lexsort((-scores, i))  # it is stable, so ties stay in the order of j
     order = order[allowed[order]]
     rank = np.arange(len(order)) - np.searchsorted(i[order], i[order])
     kept = order[rank < job.k]

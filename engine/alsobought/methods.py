@@ -25,7 +25,8 @@ class Runner:
     def run(self, choice: Choice, job: Job) -> Generator[Block, None, None]:
         self.record = {}
         with _refusing(choice.backend.xp):
-            dense, exact = None, choice.backend.run(job)
+            dense: Dense | None = None
+            exact: Iterator[Block] = choice.backend.run(job)
             if self._method.vectors is not None:
                 self.record["vectors"] = True
                 dense, exact = self._of_vectors(choice, job)

@@ -44,15 +44,34 @@ def test_the_corner_and_the_tail_make_one_list(measure):
     assert columns.tail > 0
     assert columns.end - columns.tail == STRIPE
 
+    scanned = one_stripe._replace(scan_cost=0.0, band_cost=0.0)
     groups = rng.integers(0, 3, 900, np.int32)
     for variant in (job, replace(job, min_support=2), replace(job, groups=Groups(groups, groups))):
-        assert_every_way_matches(variant, [one_stripe, one_stripe._replace(scan_cost=0.0, band_cost=0.0)])
+        assert_every_way_matches(variant, [one_stripe, scanned, one_stripe._replace(narrow_words=0)])
 
 
 @pytest.mark.parametrize("buyers", [7, 8, 9, 255, 256, 257, 65_535, 65_536, 65_537])
 def test_counts_are_exact_in_planes_and_counters_of_every_width(buyers):
     pattern = np.arange(buyers)[:, None] < [buyers, buyers, buyers - 1, 5]
     assert_every_way_matches(ratio_job(sparse(pattern)))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("items", [65_534, 65_535, 65_536])
+def test_positions_and_lengths_are_exact_at_the_end_of_16_bits(items, weighted):
+    rng = np.random.default_rng(items)
+    pattern = rng.random((4, items)) < [[1], [0.3], [0.001], [0.001]]
+    matrix = sparse(pattern, rng.integers(1, 6, pattern.shape) if weighted else None)
+    rows = np.flatnonzero(pattern[2])[:3].astype(np.int32)
+    job = ratio_job(matrix, k=items, rows=rows)
+    assert_every_way_matches(job, [FORCED["all scanned"], FORCED["all streamed"]])
+
+
+def test_a_history_may_hold_more_than_65_535_purchases_of_few_items():
+    times = np.array([0, 70_000, 70_001]), np.append(np.arange(70_000), 70_005)
+    windows = Windows(*times, *times, np.array([5, 6]), False)
+    job = ratio_job(sparse([[1, 1]]), measure="count", windows=windows)
+    assert run(Tuned(1), job) == {0: [(1, 1.0, 1)], 1: [(0, 1.0, 1)]}
 
 
 @pytest.mark.parametrize("others", [15, 16, 17, 32])

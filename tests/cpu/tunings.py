@@ -24,3 +24,5 @@ FORCED = {
     "all streamed": SMALL._replace(band_cost=1e5, stretches=64),
     "always looks ahead": SMALL._replace(few_buyers=10**6, long_history=0),
 }
+FORCED["32-bit words"] = SMALL._replace(narrow_words=0)
+FORCED["32-bit corner"] = FORCED["all corner"]._replace(narrow_words=0)

@@ -112,3 +112,17 @@ def test_only_plain_cosine_takes_weights_whose_squares_leave_float64():
 def test_a_divisor_beyond_float64_leaves_no_score():
     matrix = csr_array([[1.0, 1e100]])
     assert alsobought.build(matrix, measure="rp3beta", beta=4, backend="scipy").similar(0) == []
+
+
+@pytest.mark.parametrize("measure", ["cosine", "jaccard", "tversky"])
+@pytest.mark.parametrize("largest", [5, 2**15 - 1, 2**15, 2**24])
+def test_whole_weights_score_as_the_same_weights_do_in_another_unit(measure, largest):
+    rng = np.random.default_rng(largest)
+    weights = rng.integers(-largest, largest, (60, 20), endpoint=True) * (rng.random((60, 20)) < 0.4)
+    weights[0, 0] = largest
+    whole, fractions = (
+        alsobought.build(csr_array(each), measure=measure, backend="scipy").to_arrow()
+        for each in (weights, weights / 2**30)
+    )
+    assert len(whole) > 100
+    assert whole.equals(fractions)

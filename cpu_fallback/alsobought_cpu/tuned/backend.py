@@ -105,7 +105,7 @@ class _BlockMaker(threading.local):
             return [np.empty(layout.columns.end + STRIPE + PADDING, dtype) for dtype in dtypes]
 
         masks = np.empty((max(layout.columns.end, layout.light_updates.max()) // RUN + 2, 2), np.int64)
-        self.pairs = Pairs(*scratch(np.uint32, np.int32, float, float, np.int32, np.int32), masks)
+        self.pairs = Pairs(masks, *scratch(np.uint32, np.int32, float, float, np.int32, np.int32))
         self.shortlist = Shortlist(*scratch(np.int64, np.int32, np.int64, np.int64))
 
     def make(self, rows: Array, room: int, progress: float) -> Block:

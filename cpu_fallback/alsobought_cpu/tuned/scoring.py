@@ -14,13 +14,13 @@ from alsobought_cpu.tuned.selecting import LOWEST_KEY, Shortlist, key_of, pick, 
 class Pairs(NamedTuple):
     """Scratch for the pairs that are being scored."""
 
+    masks: Array  # int64[runs, 2]: the chosen values of a run, and where it starts
     positions: Array  # uint32
     support: Array  # int32
     a: Array  # float64
     b: Array  # float64
     score_bits: Array  # int32
     maxima: Array  # int32
-    masks: Array  # int64[runs, 2]: the chosen values of a run, and where it starts
 
 
 class Row(NamedTuple):

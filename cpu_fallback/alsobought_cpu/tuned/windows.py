@@ -70,10 +70,8 @@ def stream_period(
         )
     for run in range(start, stop, COMPARED):
         # Unsigned, the distances of earlier times wrap around to the top.
-        near = (
-            ~bit_mask(load(times, run, COMPARED) - since >= until - since)
-            & (1 << min(stop - run, COMPARED)) - 1
-        )
+        outside = bit_mask(load(times, run, COMPARED) - since >= until - since)
+        near = ~outside & (1 << min(stop - run, COMPARED)) - 1
         while near:
             entry, near = unsigned(run + lowest_bit(near)), near & near - 1
             position = histories.records[entry]

@@ -14,7 +14,6 @@ from alsobought.approximate.spaces import OutOfReach, rising
 from alsobought.contract import Array, Backend, Block, Groups, Job, Sparse, to_host
 from alsobought.vectors.rescoring import block_of, keys_of
 from alsobought.vectors.threads import in_parts
-from alsobought_cpu.blocks import chosen_rows
 from alsobought_cpu.pair_sums import Buyers, fill_sets, fill_sketches, shared_buyers, weighted_dots
 
 WIDTH = 1024  # wider sketches propose better, and take longer to search
@@ -49,7 +48,7 @@ class Sketches:
 
         histories = np.diff(to_host(job.right.starts)).astype(np.float64)
         self.work = histories @ replace(job.left.on(np), values=None).to_scipy()
-        self.rows = rows = to_host(chosen_rows(job))
+        self.rows = rows = to_host(job.chosen_rows)
         self.searched = _costly(rows, self.work[rows], len(self.columns) * WIDTH / PRODUCTS_PER_UPDATE)
 
         random = np.random.default_rng(0)

@@ -10,7 +10,6 @@ import numpy as np
 from alsobought.contract import Array, Block, Job, Namespace, to_host
 from alsobought.vectors.rescoring import block_of, keys_of, scores_of
 from alsobought.vectors.threads import in_parts
-from alsobought_cpu.blocks import chosen_rows
 
 
 class Tile(NamedTuple):
@@ -47,7 +46,7 @@ class Dense:
         self.job, self.xp, self._compiled = job, job.right.xp, compiled
         self._threads, self._tile = (threads, HOST_TILE) if self.xp is np else (1, DEVICE_TILE)
         self._integers = self.xp.ascontiguousarray(job.right.values.reshape(job.right.height, -1).T)
-        self.rows, self.lengths = to_host(chosen_rows(job)), job.column_terms[0]
+        self.rows, self.lengths = to_host(job.chosen_rows), job.column_terms[0]
         listable = self.lengths > 0 if job.candidates is None else (self.lengths > 0) & job.candidates
         columns = self.xp.flatnonzero(listable).astype(np.int32)
         # In a random order, few pairs beat the k-th best so far, however the items were sorted.

@@ -9,7 +9,6 @@ from alsobought.contract import Array, Backend, Block, Groups, Job, Sparse, to_h
 from alsobought.table.rows import joined
 from alsobought.vectors.exact import Dense
 from alsobought.vectors.rescoring import in_row_order
-from alsobought_cpu.blocks import chosen_rows
 
 LARGE_GROUP = 256  # items; a smaller group is quicker on the sparse kernels, along with the others
 
@@ -17,7 +16,7 @@ LARGE_GROUP = 256  # items; a smaller group is quicker on the sparse kernels, al
 def by_group(job: Job, backend: Backend, threads: int, compiled: bool) -> Iterator[Block]:
     """Planning has made a customer of each dimension and group, so each dimension holds group after group."""
     blocks, waiting = [], np.zeros(job.right.width, bool)
-    waiting[to_host(chosen_rows(job))] = True
+    waiting[to_host(job.chosen_rows)] = True
     starts = to_host(job.right.starts)
     starts = starts[starts <= job.right.width]
     for group in np.flatnonzero(np.diff(starts) >= LARGE_GROUP):

@@ -1,2 +1,0 @@
-def chosen_rows(job):
-    return job.chosen_rows
