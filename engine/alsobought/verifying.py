@@ -65,8 +65,7 @@ def verify(
     )
     purchases, settings = prepared.purchases, prepared.settings
     job = prepared.plan()
-    rows = np.arange(job.left.width, dtype=np.int32) if job.rows is None else job.rows
-    rows = _sampled(rows, job.left.column_counts[rows], sample, seed)
+    rows = _sampled(job.chosen_rows, job.left.column_counts[job.chosen_rows], sample, seed)
     listed = Listed(table, purchases.items, job.k) if made.extra.get("method") == "faiss" else None
     job = replace(job, rows=rows, k=max(job.right.width, 1) if listed else job.k)
     prepared.budget.require(needs.to_count(prepared.choice.backend, job), "for the reference")
