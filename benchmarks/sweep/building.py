@@ -80,7 +80,7 @@ def shapes(shop: Shop, folder: Path) -> Iterator[Case]:
         "robot, bm25": {"weighting": "bm25"},
     }.items():
         ours = _built(name, matrix, peers, **options).ours
-        yield Case(name, ours, peers, share=some.shape[0] / unit.shape[1], slow=True)
+        yield Case(name, ours, peers, share=some.shape[0] / unit.shape[1], slow="bm25" in name)
 
 
 def measures(shop: Shop, folder: Path) -> Iterator[Case]:

@@ -64,7 +64,7 @@ def calls(shop: Shop, folder: Path) -> Iterator[Case]:
 
     log, table, _ = _prepared(Shop(shop.lines, "robot"), folder)
     ours = partial(alsobought.verify, table, log)
-    yield Case("verify, robot", ours, beside("verify", table, log), bool, slow=True)
+    yield Case("verify, robot", ours, beside("verify", table, log), bool)
 
 
 def commands(shop: Shop, folder: Path) -> Iterator[Case]:

@@ -24,7 +24,7 @@ class Case(NamedTuple):
     gist: Callable[[Any], Any] | None = None  # numbers that our result and a peer's must share
     floor: bool = False  # the peer does only a part of the job, which no tool could leave out
     share: float = 1.0  # of its job that the peer does; its time is scaled to the whole
-    slow: bool = False  # a run of over `LONG` is not repeated. Other cases must have compiled its code
+    slow: bool = False  # a run of over `LONG` is not repeated, so any compiling counts
 
 
 def race(case: Case, runs: int, seconds: float) -> dict[str, Any]:
