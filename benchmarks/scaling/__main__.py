@@ -26,6 +26,7 @@ import alsobought
 from alsobought import backends
 from alsobought.errors import UnavailableError
 from alsobought.machine import allowed_memory, allowed_threads
+from alsobought.options.running import BACKENDS
 from benchmarks import datasets
 from benchmarks.reporting import common_arguments, write_results
 from benchmarks.scaling import running
@@ -143,13 +144,13 @@ def _present() -> list[str]:
         except UnavailableError:
             return False
 
-    return list(filter(opens, backends.BACKENDS))
+    return list(filter(opens, BACKENDS))
 
 
 def main() -> None:
     parser = common_arguments(__doc__, [])
     parser.add_argument("--sweeps", nargs="+", choices=AXES, default=list(AXES))
-    parser.add_argument("--tools", nargs="+", choices=[*backends.BACKENDS, *PEERS])
+    parser.add_argument("--tools", nargs="+", choices=[*BACKENDS, *PEERS])
     parser.add_argument(
         "--millions", nargs="+", type=int, default=[2, 20, 200], help="of lines, as purchases"
     )

@@ -1,4 +1,4 @@
-"""The back ends by name, and how `auto` chooses. Each is imported only when it is chosen."""
+"""Opening back ends, and how `auto` chooses. Each is imported only when it is chosen."""
 
 import logging
 from collections.abc import Callable, Generator, Iterator
@@ -13,15 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsobought.contract import Backend, Block, Groups, Job, Namespace, Sparse, Windows
-from alsobought.errors import SettingsError, UnavailableError
-from alsobought.machine import allowed_threads
-from alsobought.options.running import Running
-
-BACKENDS = {
-    "cuda": ("alsobought_cuda", "Cuda"),
-    "numba": ("alsobought_cpu.tuned", "Tuned"),
-    "scipy": ("alsobought_cpu.reference", "Reference"),
-}
+from alsobought.errors import UnavailableError
+from alsobought.options.running import BACKENDS, Running
 
 log = logging.getLogger("alsobought")
 
@@ -41,15 +34,9 @@ def open_backend(name: str, threads: int) -> Backend:
     return backend
 
 
-def require_known(name: str) -> None:
-    if name not in ("auto", *BACKENDS):
-        raise SettingsError(f"There is no back end {name!r}. Choose from auto, {', '.join(BACKENDS)}.")
-
-
 def choose(running: Running, gpu_trouble: str | None = None) -> Choice:
     """The back end that was asked for; for `auto`, the GPU unless there is trouble with it."""
-    name, threads = running.backend, running.threads or allowed_threads()
-    require_known(name)
+    name, threads = running.backend, running.thread_count
     if name in BACKENDS:
         return Choice(name, open_backend(name, threads), "as asked")
     if not _has_cupy():

@@ -13,10 +13,9 @@ from alsobought import backends
 from alsobought.contract import Array, Block, Job, Namespace
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids, Positions
-from alsobought.machine import allowed_threads
 from alsobought.memory import needs
 from alsobought.memory.budget import Budget
-from alsobought.methods import Runner
+from alsobought.methods import Finder
 from alsobought.options.declaring import sort_keywords
 from alsobought.options.method import Method
 from alsobought.options.reading import Reading
@@ -115,12 +114,12 @@ def counting(
 ) -> Iterator[tuple[str, dict[str, Any], Iterator[Block]]]:
     """The name of the back end that took the job, what the method records, and the table's blocks."""
     purchases, _, method, running, choice, budget = prepared
-    runner = Runner(method, running.threads or allowed_threads(), prepared.finish)
+    finder = Finder(method, running.thread_count, prepared.finish)
 
     def start(taker: backends.Choice, job: Job) -> Any:
         size = needs.to_count(taker.backend, job) + needs.to_write(job, purchases)
         budget.require(size, f"to count {purchases.summary.sizes()}")
-        return runner.run(taker, narrow(job))
+        return finder.run(taker, narrow(job))
 
     def finished(blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -130,7 +129,7 @@ def counting(
             yield prepared.finish(block)
 
     with backends.run(choice, running, prepared.plan, start=start) as (taken, blocks):
-        yield taken.name, runner.record, finished(blocks)
+        yield taken.name, finder.record, finished(blocks)
 
 
 def refuse_infinity(block: Block, items: Ids) -> None:

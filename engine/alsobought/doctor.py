@@ -11,7 +11,7 @@ from alsobought.building import build
 from alsobought.demo import demo_shop
 from alsobought.errors import UnavailableError
 from alsobought.machine import allowed_threads
-from alsobought.options.running import Running
+from alsobought.options.running import BACKENDS, Running
 from alsobought.reading import read
 
 PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "fastexcel", "faiss", "dask", "cupy", "cudf")
@@ -52,7 +52,7 @@ def diagnose() -> Diagnosis:
 
     expected = tables(REFERENCE)
     health = {}
-    for name in backends.BACKENDS:
+    for name in BACKENDS:
         try:
             detail = backends.choose(Running(backend=name)).backend.description
             health[name] = BackendHealth(

@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from alsobought.backends import Choice
-from alsobought.contract import Block, Job, Namespace
+from alsobought.contract import Backend, Block, Job, Namespace
 from alsobought.options.method import USUAL_RECALL, Method
 
 if TYPE_CHECKING:
+    from alsobought.approximate.spaces import Space
     from alsobought.vectors.exact import Dense
 
 log = logging.getLogger("alsobought")
 
 
-class Runner:
+class Finder:
+    """Finds a job's lists by the method that was asked for."""
+
     def __init__(self, method: Method, threads: int, finish: Callable[[Block], Block]) -> None:
         self._method, self._threads, self._finish = method, threads, finish
         self.record: dict[str, Any] = {}  # for the table's metadata; whole once there is a first block
@@ -46,20 +49,26 @@ class Runner:
 
     def _search(self, choice: Choice, job: Job, dense: "Dense | None") -> Iterator[Block] | None:
         from alsobought.approximate.searching import Search
-        from alsobought.approximate.spaces import OutOfReach, space_of
+        from alsobought.approximate.spaces import Cells, OutOfReach
 
         target = float(self._method.recall or USUAL_RECALL)
         self.record |= {"method": "exact", "target": target, "recall": 1.0, "searched": 0.0}
         try:
             if dense is None and self._method.vectors is not None:
                 raise OutOfReach("--same splits the vectors into groups, and it has one index")
-            space = space_of(job, dense, choice.backend, self._threads)
+            space = _sketches(job, choice.backend, self._threads) if dense is None else Cells(dense)
             search = Search(space, job.k, target, self._finish, choice.backend.xp, self._threads)
         except OutOfReach as reason:
             log.warning("FAISS is of no use here: %s. Every list is computed exactly.", reason)
             return None
         self.record |= search.record
         return search.lists()
+
+
+def _sketches(job: Job, backend: Backend, threads: int) -> "Space":
+    from alsobought.approximate.sketching import Sketches  # only these need Numba
+
+    return Sketches(job, backend, threads)
 
 
 def _refusing(xp: Namespace) -> AbstractContextManager[None]:

@@ -32,7 +32,7 @@ def test_repeats_are_summed_and_their_times_put_in_order(rows):
 @given(st.lists(st.tuples(st.integers(2, 6), st.integers(0, 3))))
 def test_the_matrix_is_the_same_across_the_edges_of_pieces(rows):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pairs, "HOST_PIECE", 3)
+        patch.setattr("alsobought.contract.sparse.HOST_PIECE", 3)
         matrix = pairs.to_sparse(pairs.distinct(keys_of(rows), np), None, (6, 4), np, first=2)
     customers = np.arange(2, 8).repeat(np.diff(matrix.starts))
     assert list(zip(customers.tolist(), matrix.indices.tolist(), strict=True)) == sorted(set(rows))

@@ -10,9 +10,8 @@ import numpy as np
 from alsobought.approximate.index import GPU_LIMIT, Effort, Index
 from alsobought.approximate.recall import assured, recalls
 from alsobought.approximate.spaces import OutOfReach, Space
+from alsobought.blocks import in_row_order, joined, split
 from alsobought.contract import Array, Block, Namespace
-from alsobought.table.rows import joined, part_of
-from alsobought.vectors.rescoring import in_row_order
 
 SAMPLE = 1000  # rows in each: the standard error of a recall near 0.9 is then about 0.005
 SAMPLE_SEED = 7  # not the one that orders the points: recall is higher on those that the index trains on
@@ -85,7 +84,7 @@ class Search:
             done += len(block.rows)
             if waiting is not None:
                 last = block.rows[-1] if done < len(searched) else rows[-1]
-                due, waiting = _split(waiting, int(waiting.rows.searchsorted(last, "right")))
+                due, waiting = split(waiting, int(waiting.rows.searchsorted(last, "right")))
                 block = in_row_order(joined([block, due]))
             yield block._replace(progress=done / len(searched))
 
@@ -118,8 +117,3 @@ class Search:
             places = self._index.search(self._space.queries(batch), effort)
             proposed = np.where(places >= 0, self._space.columns.take(places), batch[:, None])
             yield from self._space.rescored(batch, proposed)
-
-
-def _split(block: Block, lists: int) -> tuple[Block, Block]:
-    entries = int(block.lengths[:lists].sum())
-    return part_of(block, np.s_[:lists], np.s_[:entries]), part_of(block, np.s_[lists:], np.s_[entries:])

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from alsobought.approximate.index import GPU_LIMIT, POINTS_PER_CELL, Effort
-from alsobought.contract import Array, Backend, Block, Job, to_host
+from alsobought.contract import Array, Block, to_host
 from alsobought.vectors.exact import Dense
 
 PROBE_GROWTH = 1.2  # finer steps overshoot the target less, and tune for longer
@@ -38,14 +38,6 @@ class Space(Protocol):
         """The best k of each row's distinct `proposed` columns, which may be padded with the row itself."""
 
     def exact(self, rows: Array) -> Iterator[Block]: ...
-
-
-def space_of(job: Job, dense: Dense | None, backend: Backend, threads: int) -> Space:
-    if dense is not None:
-        return Cells(dense)
-    from alsobought.approximate.sketching import Sketches
-
-    return Sketches(job, backend, threads)
 
 
 def rising(first: int, last: int, growth: float) -> Iterator[int]:

@@ -6,9 +6,9 @@ from math import sqrt
 import numpy as np
 
 from alsobought.approximate.recall import recalls
+from alsobought.blocks import keeping
 from alsobought.contract import Array, Block
 from alsobought.ids import Ids
-from alsobought.planning.filters import keeping
 from alsobought.table import Table
 
 

@@ -6,7 +6,7 @@ import alsobought
 from alsobought.command import terminal
 from alsobought.command.flags import AsJson, Sources, with_options
 from alsobought.options.reading import Reading
-from alsobought.options.recommending import Lists, Testing, Tuned
+from alsobought.options.recommending import Lists, Testing, WithRecipe
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 HEADINGS = "hits", "precision", "hit rate", "recall", "NDCG", "coverage", "to top 1%"
 
 
-@with_options(Testing, Lists, Tuned, Settings, Reading, Running)
+@with_options(Testing, Lists, WithRecipe, Settings, Reading, Running)
 def evaluate(
     sources: Sources,
     output: Annotated[

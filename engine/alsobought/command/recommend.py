@@ -7,14 +7,14 @@ from alsobought.command import terminal
 from alsobought.command.flags import AsJson, OptionalSources, with_options
 from alsobought.errors import SettingsError
 from alsobought.options.reading import Reading
-from alsobought.options.recommending import Filters, Lists, Tuned, require_one_list
+from alsobought.options.recommending import Filters, Lists, WithRecipe, require_one_list
 from alsobought.options.running import Running
 
 if TYPE_CHECKING:
     from alsobought.recommending.serving.naming import Recommendation
 
 
-@with_options(Lists, Tuned, Filters, Reading, Running)
+@with_options(Lists, WithRecipe, Filters, Reading, Running)
 def recommend(
     sources: OptionalSources = None,
     output: Annotated[
@@ -63,18 +63,15 @@ def recommend(
 
 
 def _show(listed: "list[Recommendation]") -> None:
-    def named(id: object, label: str | None) -> str:
-        return "" if id is None else f"{id} ({label})" if label else str(id)
-
     terminal.show_columns(
         {"rank": str.rjust, "item": str.ljust, "score": str.rjust, "reason": str.ljust, "because": str.ljust},
         [
             (
                 row.rank,
-                named(row.item, row.item_label),
+                terminal.named(row.item, row.item_label),
                 f"{row.score:#.4g}",
                 row.reason,
-                named(row.because, row.because_label),
+                "" if row.because is None else terminal.named(row.because, row.because_label),
             )
             for row in listed
         ],

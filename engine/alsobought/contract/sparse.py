@@ -23,6 +23,12 @@ def to_host(array: Array) -> Array:
     return array if isinstance(array, np.ndarray) else array.get()
 
 
+def pieces(count: int, xp: Namespace, on_host: int | None = None) -> Iterator[slice]:
+    """Slices that cover so many elements. `on_host` takes the place of `HOST_PIECE`."""
+    step = (on_host or HOST_PIECE) if xp is np else DEVICE_PIECE
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
 @dataclass(frozen=True, eq=False)
 class Sparse:
     """Compressed rows. The arrays are contiguous and may be the caller's own, so nothing writes to them."""
@@ -47,8 +53,7 @@ class Sparse:
 
     def pieces(self) -> Iterator[slice]:
         """Slices that cover the entries."""
-        step = HOST_PIECE if self.xp is np else DEVICE_PIECE
-        return (slice(start, start + step) for start in range(0, len(self.indices), step))
+        return pieces(len(self.indices), self.xp)
 
     def on(self, xp: Namespace) -> "Sparse":
         """The same matrix in the memory of `xp`."""

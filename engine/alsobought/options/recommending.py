@@ -25,7 +25,7 @@ class Lists:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tuned:
+class WithRecipe:
     """From Python, the recipe may also be a `Recipe`."""
 
     recipe: str | None = option(None, "A recipe that `tune` wrote.", metavar="FILE", panel="Lists")

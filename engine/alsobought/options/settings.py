@@ -81,7 +81,7 @@ class Settings:
         """The windows in microseconds, ascending; empty where there is none."""
         if self.within is None:
             return [FOREVER] if self.ordered else []
-        return sorted({microseconds("within", each) for each in self.within.split(",")})
+        return sorted({length_of("within", each) for each in self.within.split(",")})
 
     @property
     def measure_parameters(self) -> dict[str, float]:
@@ -136,14 +136,14 @@ class Settings:
                 raise SettingsError(f"{first[0]} has no meaning with {second[0]}, {reason}. Leave one out.")
         if self.same is not None and self.same == self.different:
             raise SettingsError(f"--same and --different both name {self.same}, so no pair could be listed.")
-        if self.half_life is not None and not microseconds("half_life", self.half_life):
+        if self.half_life is not None and not length_of("half_life", self.half_life):
             raise SettingsError("--half-life must be longer than 0.")
         if self.spans[:1] == [0] and self.ordered:
             raise SettingsError("--ordered needs a later purchase, which a window of 0 cannot hold.")
 
 
-def microseconds(name: str, duration: str) -> int:
-    """The length of a duration such as `90d` or `1.5h`."""
+def length_of(name: str, duration: str) -> int:
+    """The microseconds in a duration such as `90d` or `1.5h`."""
     match = re.fullmatch(rf"\s*(\d+\.?\d*|\.\d+)\s*({'|'.join(SECONDS)})\s*", duration)
     if not match:
         raise SettingsError(

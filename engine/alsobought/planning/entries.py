@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from alsobought.contract import Array, Namespace, Sparse
-from alsobought.contract.sparse import DEVICE_PIECE
+from alsobought.contract.sparse import pieces
 
 FORMULA_PIECE = 1 << 13  # entries at a time on the host: a long formula's many temporaries stay in the cache
 
@@ -37,8 +37,7 @@ def weights_of(matrix: Sparse, piece: slice) -> Array:
 def reweighed(matrix: Sparse, new_weights: Callable[[Array, slice], Array]) -> Sparse:
     """The matrix with other weights, computed for each piece of entries from the old ones."""
     values = matrix.xp.empty(len(matrix.indices), np.float64)
-    step = FORMULA_PIECE if matrix.xp is np else DEVICE_PIECE
-    for piece in (slice(start, start + step) for start in range(0, len(values), step)):
+    for piece in pieces(len(values), matrix.xp, FORMULA_PIECE):
         values[piece] = new_weights(weights_of(matrix, piece), piece)
     return replace(matrix, values=values)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from alsobought.blocks import keeping
 from alsobought.contract import Array, Block, Groups, Job, Sparse, Windows
 from alsobought.errors import InputError
 from alsobought.ids import Ids
@@ -35,17 +36,6 @@ def filtered(job: Job, purchases: Purchases, settings: Settings) -> Job:
 def finish(block: Block, settings: Settings) -> Block:
     """Apply `--min-score`. It only shortens lists from their ends, so it may follow the cut to k."""
     return keeping(block, block.scores >= np.float32(settings.min_score)) if settings.min_score else block
-
-
-def keeping(block: Block, kept: Array) -> Block:
-    """The lists with only the entries at which `kept` is true."""
-    kept_so_far = np.concatenate([[0], kept.cumsum()])[block.lengths.cumsum()]
-    return block._replace(
-        lengths=np.diff(kept_so_far, prepend=0).astype(np.int32),
-        neighbours=block.neighbours[kept],
-        scores=block.scores[kept],
-        support=block.support if block.support is None else block.support[kept],
-    )
 
 
 def named_items(purchases: Purchases, ids: Any, setting: str) -> Array:

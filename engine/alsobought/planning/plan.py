@@ -9,7 +9,7 @@ import numpy as np
 from alsobought.contract import Job, Namespace, Sparse, Windows
 from alsobought.memory.budget import Budget
 from alsobought.options.measures import MEASURES
-from alsobought.options.settings import Settings, microseconds
+from alsobought.options.settings import Settings, length_of
 from alsobought.planning.decay import decayed
 from alsobought.planning.filters import filtered
 from alsobought.planning.pairing import Pairing, Scoring, Side
@@ -46,7 +46,7 @@ def pairing(purchases: Purchases, settings: Settings, xp: Namespace = np) -> Pai
     matrices = [matrix.on(xp) for matrix in kinds]
     if settings.half_life is not None:
         assert purchases.newest is not None
-        half_life = microseconds("half_life", settings.half_life)
+        half_life = length_of("half_life", settings.half_life)
         matrices = decayed(matrices, _times(purchases, xp), purchases.newest, half_life)
     weigh = partial(weighted, settings=settings) if settings.weighting else None
     sides = [Side(matrix, purchases.items, weigh) for matrix in matrices]

@@ -9,7 +9,7 @@ import numpy as np
 
 from alsobought.arrays import firsts
 from alsobought.contract import Array, Namespace, Sparse
-from alsobought.contract.sparse import DEVICE_PIECE, HOST_PIECE
+from alsobought.contract.sparse import pieces
 from alsobought.purchases import Times
 
 ITEM_BITS = 32
@@ -78,8 +78,7 @@ def to_sparse(
 
 
 def _pieces(keys: Array, xp: Namespace) -> Iterator[Array]:
-    step = HOST_PIECE if xp is np else DEVICE_PIECE
-    return (keys[start : start + step] for start in range(0, len(keys), step))
+    return (keys[piece] for piece in pieces(len(keys), xp))
 
 
 def _in_order(keys: Array, values: Array, xp: Namespace) -> tuple[Array, Array, Array]:

@@ -6,10 +6,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from alsobought import backends
+from alsobought.blocks import joined
 from alsobought.contract import Block, Job, Sparse
-from alsobought.machine import allowed_threads
 from alsobought.options.running import Running
-from alsobought.table.rows import joined
 
 
 class Runner:
@@ -28,7 +27,7 @@ class Runner:
 
     @cached_property
     def threads(self) -> int:
-        return self._running.threads or allowed_threads()
+        return self._running.thread_count
 
     def blocks(self, job: Job) -> Iterator[Block]:
         announce, self._announced = not self._announced, True
@@ -43,13 +42,3 @@ class Runner:
         matrix = Sparse(starts, block.neighbours, block.scores, job.right.width).to_scipy()
         matrix.sort_indices()
         return Sparse.from_scipy(matrix)
-
-
-def enlarged(blocks: Iterator[Block], least: int) -> Iterator[Block]:
-    """The same rows, in blocks of at least so many entries, but for the last."""
-    for first in blocks:
-        parts, entries = [first], len(first.neighbours)
-        while entries < least and (block := next(blocks, None)) is not None:
-            parts.append(block)
-            entries += len(block.neighbours)
-        yield joined(parts)

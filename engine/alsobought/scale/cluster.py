@@ -119,7 +119,6 @@ def connected(request: Request, client: Any, scratch: Path) -> Iterator[Cluster]
         raise SettingsError("Give only one of --workers, --dask-scheduler and, in Python, client.")
     if request.method.vectors is not None or request.method.method != "exact":
         raise SettingsError("Workers count exact tables of purchases, not --vectors or --method faiss.")
-    backends.require_known(running.backend)
     distributed, local = import_extra("distributed", "dask"), None
     with ExitStack() as stack:
         if scale.workers is not None:

@@ -15,12 +15,13 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.arrays import Spelling, to_numpy
+from alsobought.blocks import part_of
 from alsobought.contract import Array, Block, Job, Sparse, to_host
 from alsobought.counting import Prepared, Progress, counting
 from alsobought.ids import Ids
 from alsobought.table import parquet
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import in_groups, part_of, schema_for
+from alsobought.table.rows import in_groups, schema_for
 from alsobought.workplace import Workplace
 
 # Work is counted in pair updates. These set where parts end, so they are the same on every machine.

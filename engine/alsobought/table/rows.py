@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.arrays import TEXT, to_arrow, to_numpy
+from alsobought.blocks import part_of
 from alsobought.contract import Array, Block
 from alsobought.ids import Ids
 from alsobought.table.provenance import Provenance
@@ -119,20 +120,3 @@ def in_groups(blocks: Iterable[Block], items: Ids, labels: pa.Array | None) -> I
                 waiting, room = [], ROWS_PER_GROUP
     if waiting:
         yield pa.concat_tables(waiting)
-
-
-def joined(blocks: Iterable[Block]) -> Block:
-    """At least one block, end to end."""
-    *fields, _ = zip(*blocks, strict=True)
-    arrays: list[Array] = [None if parts[0] is None else np.concatenate(parts) for parts in fields]
-    return Block._make([*arrays, 1.0])
-
-
-def part_of(block: Block, lists: slice | Array, entries: slice | Array) -> Block:
-    return block._replace(
-        rows=block.rows[lists],
-        lengths=block.lengths[lists],
-        neighbours=block.neighbours[entries],
-        scores=block.scores[entries],
-        support=block.support if block.support is None else block.support[entries],
-    )

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from alsobought.blocks import in_row_order, joined
 from alsobought.contract import Array, Backend, Block, Groups, Job, Sparse, to_host
-from alsobought.table.rows import joined
 from alsobought.vectors.exact import Dense
-from alsobought.vectors.rescoring import in_row_order
 
 LARGE_GROUP = 256  # items; a smaller group is quicker on the sparse kernels, along with the others
 

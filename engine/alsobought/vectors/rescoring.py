@@ -7,7 +7,6 @@ The key of a pair that may not be listed is 0.
 import numpy as np
 
 from alsobought.contract import SMALLEST_SCORE, Array, Block, Job, to_host
-from alsobought.table.rows import part_of
 
 LAST_COLUMN = 2**31 - 1
 
@@ -36,8 +35,3 @@ def block_of(rows: Array, keys: Array, support: Array | None = None) -> Block:
     neighbours = LAST_COLUMN - kept.astype(np.int32)
     shared: Array = None if support is None else support[listed]
     return Block(rows, listed.sum(axis=1, dtype=np.int32), neighbours, scores_of(kept), shared, 0.0)
-
-
-def in_row_order(block: Block) -> Block:
-    lists, entries = block.rows.argsort(), block.rows.repeat(block.lengths).argsort(kind="stable")
-    return part_of(block, lists, entries)

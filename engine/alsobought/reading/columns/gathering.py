@@ -134,11 +134,11 @@ def gather(
 @contextmanager
 def _arrow_threads(limit: int | None) -> Iterator[None]:
     """Arrow has one pool for the whole process."""
-    if limit is None:
+    before = pa.cpu_count()
+    if limit is None or limit >= before:  # so a read that starts during another never restores its limit
         yield
         return
-    before = pa.cpu_count()
-    pa.set_cpu_count(min(limit, before))
+    pa.set_cpu_count(limit)
     try:
         yield
     finally:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from alsobought.blocks import joined
 from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError
 from alsobought.options.declaring import require_count, sort_keywords
 from alsobought.options.reading import Reading
-from alsobought.options.recommending import DISCOVER, GOALS, RESTOCK, Lists, Testing, Tuned
+from alsobought.options.recommending import DISCOVER, GOALS, RESTOCK, Lists, Testing, WithRecipe
 from alsobought.options.running import Running
 from alsobought.options.settings import Settings
 from alsobought.output import Output
@@ -28,7 +29,6 @@ from alsobought.recommending.serving.listing import Lister
 from alsobought.recommending.serving.shelf import Shelf
 from alsobought.recommending.serving.sources import Sources
 from alsobought.recommending.serving.voting import Reason, offer_of
-from alsobought.table.rows import joined
 from alsobought_cpu.votes import Picks
 
 OURS, PRODUCT_PAGE = "alsobought", "product-page"
@@ -50,8 +50,8 @@ def evaluate(
     The options are the flags of `evaluate` with underscores. `sample` is the most customers or baskets to
     test, and `output` a path for the result as JSON.
     """
-    of_reading, *shares = sort_keywords(options, Reading, Lists, Tuned, Testing, Settings, Running)
-    lists, tuned, testing = Lists(**shares[0]), Tuned(**shares[1]), Testing(**shares[2])
+    of_reading, *shares = sort_keywords(options, Reading, Lists, WithRecipe, Testing, Settings, Running)
+    lists, tuned, testing = Lists(**shares[0]), WithRecipe(**shares[1]), Testing(**shares[2])
     settings, runner = Settings(**shares[3]), Runner(Running(**shares[4]))
     recipe, n, seed = chosen_recipe(tuned.recipe, lists.goal), lists.n, testing.seed
     most = MOST_SAMPLED if sample is None else require_count("sample", sample)

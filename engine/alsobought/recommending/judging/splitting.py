@@ -10,6 +10,7 @@ from alsobought.errors import InputError, SettingsError
 from alsobought.options.reading import Reading
 from alsobought.options.recommending import DISCOVER, Testing
 from alsobought.planning.entries import history_lengths, owners, spread
+from alsobought.reading.columns.moments import microseconds
 from alsobought.reading.ledger import Ledger
 from alsobought.reading.pairs import distinct, pair_keys, to_sparse
 from alsobought.recommending.history import History
@@ -100,7 +101,7 @@ def sampled(cases: Array, most: int, seed: int) -> Array:
 def moment_of(text: str) -> int:
     moment = Reading(since=text).moment("since")
     assert moment is not None
-    return round(moment.timestamp() * 1e6)
+    return microseconds(moment)
 
 
 def _side(ledger: Ledger, bound: str, cutoff: str) -> History:

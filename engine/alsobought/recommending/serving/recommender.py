@@ -15,7 +15,7 @@ from alsobought.contract import Array
 from alsobought.errors import InputError, SettingsError
 from alsobought.options.declaring import flag, require_count, sort_keywords
 from alsobought.options.reading import Reading
-from alsobought.options.recommending import RESTOCK, Filters, Lists, Tuned, require_one_list
+from alsobought.options.recommending import RESTOCK, Filters, Lists, WithRecipe, require_one_list
 from alsobought.options.running import Running
 from alsobought.output import Output
 from alsobought.planning.filters import item_groups, named_items
@@ -49,8 +49,8 @@ class Recommender:
     """
 
     def __init__(self, source: Any, **options: Any) -> None:
-        of_reading, *shares = sort_keywords(options, Reading, Lists, Tuned, Filters, Running)
-        lists, tuned, filters = Lists(**shares[0]), Tuned(**shares[1]), Filters(**shares[2])
+        of_reading, *shares = sort_keywords(options, Reading, Lists, WithRecipe, Filters, Running)
+        lists, tuned, filters = Lists(**shares[0]), WithRecipe(**shares[1]), Filters(**shares[2])
         self.n, self.recipe = lists.n, chosen_recipe(tuned.recipe, lists.goal)
         runner = Runner(Running(**shares[3]))
         if isinstance(source, Table):

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsobought.contract import Array, Job, Sparse
+from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError
 from alsobought.options.settings import Settings
 from alsobought.planning import plan
 from alsobought.planning.entries import history_lengths, owners, reweighed, spread
 from alsobought.planning.pairing import Pairing, Side
+from alsobought.planning.plan import scored_job
 from alsobought.planning.powers import of_counts, power
 from alsobought.planning.words import as_words
 from alsobought.recommending.history import History
@@ -128,17 +129,8 @@ def _scores(weights: Sparse, pairs: Pairs, history: History, runner: Runner) -> 
     items = history.purchases.items
     pair = Pairing(Side(replace(weights, values=damped), items), Side(weights, items))
     scoring = pair.ratio((pair.i.q_to_the(0.5), pair.j.q_to_the(pairs.item_damping)))
-    job = Job(
-        left=pair.i.vectors.matrix,
-        right=pair.j.vectors.matrix,
-        form=scoring.form,
-        row_terms=scoring.row_terms,
-        column_terms=scoring.column_terms,
-        k=min(pairs.k, weights.width),
-        min_support=min(pairs.min_support, 2**31 - 1),
-        exclusions=Sparse.identity(weights.width),
-    )
-    return runner.scores(job)
+    settings = Settings(k=pairs.k, min_support=pairs.min_support)
+    return runner.scores(scored_job(history.purchases, settings, scoring))
 
 
 def _basket_shares(

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from alsobought.blocks import enlarged
 from alsobought.contract import Array, Job, Sparse
 from alsobought.contract.forms import Ratio
 from alsobought.planning.entries import history_lengths, spread
-from alsobought.recommending.runner import Runner, enlarged
+from alsobought.recommending.runner import Runner
 from alsobought_cpu.votes import Offer, Rows, Votes, score_votes, scratch, trace_votes
 
 SHARE_BITS = 30  # a list's shares are integers that add up to about 2**30
