@@ -31,7 +31,6 @@ class Reference:
         left = _in_int64(job.left, np.arange(1, len(job.left.indices) + 1))[:, rows].T.tocsr()
         bought = _in_int64(job.right)
         weighed = bought if job.right.values is None else _in_int64(job.right, job.right.values)
-        excluded = None if job.exclusions is None else _in_int64(job.exclusions)
         updates = _with_values(left) @ np.diff(job.right.starts)
 
         for part, progress in _cuts(updates):
@@ -42,35 +41,37 @@ class Reference:
                 dots = support = _with_values(buyers) @ bought
                 if not job.counts_only:
                     dots = _with_values(buyers, job.left.values) @ weighed
-            if excluded is not None:
-                dots = dots - dots * excluded[rows[part]]
-            yield _best(job, rows[part], dots, support, progress)
+            if dots is not support:  # give both the same entries, in the same order
+                dots, support = ((each * (dots > 0)).sorted_indices() for each in (dots, support))
+
+            spans = map(slice, dots.indptr[:-1], dots.indptr[1:])
+            lists = [
+                _best(job, i, dots.indices[span], dots.data[span], support.data[span])
+                for i, span in zip(rows[part], spans, strict=True)
+            ]
+            lengths = np.array([len(neighbours) for neighbours, _, _ in lists], np.int32)
+            neighbours, scores, shared = map(np.concatenate, zip(*lists, strict=True))
+            yield Block(rows[part], lengths, neighbours, scores, shared, progress)
 
 
-def _best(job: Job, rows: Array, dots: csr_array, support: csr_array, progress: float) -> Block:
-    """Score every pair, drop those that may not be listed, sort, and cut each list to k."""
-    listable = (dots > 0) * (support >= job.min_support)
-    pairs = (dots * listable).sorted_indices().tocoo()
-    shared = (support * listable).sorted_indices().data
-    i, j = rows[pairs.row], pairs.col
-
-    with np.errstate(all="ignore"):
-        exact = job.form.score(pairs.data.astype(np.float64), job.row_terms[i].T, *job.column_terms[:, j])
-        scores = exact.astype(np.float32)
-    allowed = exact >= SMALLEST_SCORE
+@np.errstate(all="ignore")
+def _best(job: Job, i: int, j: Array, dots: Array, support: Array) -> tuple[Array, Array, Array]:
+    """Row i's list: score its pairs, drop those that may not be listed, and sort the best k."""
+    exact = job.form.score(dots.astype(np.float64), job.row_terms[i], *job.column_terms.take(j, axis=1))
+    allowed = (support >= job.min_support) & (exact >= SMALLEST_SCORE)
     if job.candidates is not None:
         allowed &= job.candidates[j]
     if job.groups is not None:
         allowed &= job.groups.of_row[i] != job.groups.of_column[j]
+    if (excluded := job.exclusions) is not None:
+        allowed &= np.isin(j, excluded.indices[excluded.starts[i] : excluded.starts[i + 1]], invert=True)
 
-    order = np.lexsort((-scores, i))  # it is stable, so ties stay in the order of j
-    order = order[allowed[order]]
-    rank = np.arange(len(order)) - np.searchsorted(i[order], i[order])
-    kept = order[rank < job.k]
-    lengths = np.bincount(pairs.row[kept], minlength=len(rows)).astype(np.int32)
-    return Block(
-        rows, lengths, j[kept].astype(np.int32), scores[kept], shared[kept].astype(np.int32), progress
-    )
+    scores = np.where(allowed, exact.astype(np.float32), 0)
+    if len(scores) > job.k:
+        allowed &= scores >= np.partition(scores, -job.k)[-job.k]  # the others need not be sorted
+    j, scores, support = j[allowed], scores[allowed], support[allowed]
+    best = np.lexsort((j, -scores))[: job.k]
+    return j[best].astype(np.int32), scores[best], support[best].astype(np.int32)
 
 
 def _cuts(updates: Array) -> Iterator[tuple[slice, float]]:

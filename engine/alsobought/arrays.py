@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -66,6 +67,11 @@ class Spelling:
 def pick(values: pa.Array, positions: Array) -> pa.Array:
     """The values at these positions, and null where a position is negative."""
     return values.take(to_arrow(positions, positions >= 0))
+
+
+def few(values: pa.Array, positions: Array) -> list[Any]:
+    """The values at a few positions, in Python."""
+    return list(values.take(to_arrow(positions)).to_pylist())
 
 
 def firsts(ascending: Array, xp: Namespace = np) -> Array:

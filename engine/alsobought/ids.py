@@ -1,15 +1,16 @@
 """The mapping between a shop's ids and the numbers that jobs use."""
 
-from bisect import bisect_left
+import re
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import TEXT, Spelling, firsts, to_arrow, to_numpy
+from alsobought.arrays import TEXT, Spelling, few, firsts, to_arrow, to_numpy
 from alsobought.contract import Array
 
 MOST_IDS = 2**31 - 1
+NATURAL = re.compile("0|[1-9][0-9]{0,18}")  # as an int64 from 0 up is spelled
 LONG_TEXT = 256  # bytes; longer ids would take more rounds of sorting than Arrow's comparisons cost
 
 
@@ -55,20 +56,38 @@ class Ids:
         examples[ranks] = np.arange(len(ranks), dtype=np.int32)
         return Ids(present.take(to_arrow(examples))), numbers
 
+    def at(self, numbers: Array) -> list[int | str]:
+        """The ids of a few numbers."""
+        if self._ascending is None:
+            return few(self.values, numbers)
+        return list(self._ascending.take(numbers).tolist())
+
     def find(self, id: object) -> int | None:
         """The number of an id, given as text or as an integer, or None if there is no such id."""
         text = as_written(id)
-        if self._ascending is not None and text.isdecimal() and len(text) < 19:
-            number = int(self._ascending.searchsorted(int(text)))
-        else:
-            number = bisect_left(self, id_order(text), key=id_order)
-        return number if number < len(self) and id_order(self[number]) == id_order(text) else None
+        if self._ascending is None:
+            return self._find_spelled(text.encode(errors="replace"))
+        return _place_in(self._ascending, int(text)) if NATURAL.fullmatch(text) else None
+
+    def _find_spelled(self, spelled: bytes) -> int | None:
+        """The ids of one length lie end to end and in order, so NumPy can search them where they are."""
+        text, length = self._spelling, len(spelled)
+        first, last = text.lengths.searchsorted((length, length + 1)).tolist()
+        if first == last:
+            return None
+        as_long = np.ndarray(last - first, f"S{length}", text.data, text.starts[first])
+        place = _place_in(as_long, spelled.rstrip(b"\0"))  # as NumPy gives them
+        return None if place is None else first + place
 
     @cached_property
     def _ascending(self) -> Array | None:
         """The ids, if they are numbers whose table order is their own."""
         numbers = None if self.values.type == TEXT else to_numpy(self.values)
         return numbers if numbers is not None and numbers.min(initial=0) >= 0 else None
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self.values if self.values.type == TEXT else self.values.cast(TEXT))
 
     def locate(self, ids: "Ids | pa.Array") -> Array:
         """int64: the number of each of these ids, or -1 where there is no such id."""
@@ -89,7 +108,7 @@ class Positions(Ids):
     """The ids of a matrix's rows or columns, 0 to `count - 1`. They take no memory until asked for."""
 
     def __init__(self, count: int) -> None:
-        self.count, self._ascending = count, None
+        self.count = count
 
     def __len__(self) -> int:
         return self.count
@@ -97,9 +116,21 @@ class Positions(Ids):
     def __getitem__(self, number: int) -> int:
         return range(self.count)[number]
 
+    def at(self, numbers: Array) -> list[int | str]:
+        return list(numbers.tolist())
+
+    def find(self, id: object) -> int | None:
+        text = as_written(id)
+        return int(text) if NATURAL.fullmatch(text) and int(text) < self.count else None
+
     @cached_property
     def values(self) -> pa.Array:
         return to_arrow(np.arange(self.count, dtype=np.int64))
+
+
+def _place_in(ascending: Array, wanted: int | bytes) -> int | None:
+    place = int(ascending.searchsorted(wanted))
+    return place if place < len(ascending) and ascending.item(place) == wanted else None
 
 
 def _alike(first: pa.Array, second: pa.Array) -> list[pa.Array]:

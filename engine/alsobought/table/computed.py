@@ -8,12 +8,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import to_arrow
+from alsobought.arrays import few
 from alsobought.contract import Array, Block
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
 from alsobought.table.provenance import Provenance
-from alsobought.table.rows import Neighbour, Numbered, in_groups, no_rows, schema_for, spell_out
+from alsobought.table.rows import (
+    Neighbour,
+    Numbered,
+    as_neighbours,
+    in_groups,
+    no_rows,
+    schema_for,
+    spell_out,
+)
 
 
 class Computed:
@@ -59,17 +67,16 @@ class Computed:
         if not length:
             return []
         block, entries = self._blocks[nth], slice(start, start + min(length, n))
-        neighbours = to_arrow(block.neighbours[entries])
-        columns: list[Iterable[Any]] = [
+        neighbours, labels = block.neighbours[entries], self._labels
+        return as_neighbours(
             repeat(self.items[number]),
             count(1),
-            self.items.values.take(neighbours).to_pylist(),
+            self.items.at(neighbours),
             block.scores[entries].tolist(),
             repeat(None) if block.support is None else block.support[entries].tolist(),
-        ]
-        if (labels := self._labels) is not None:
-            columns += [repeat(labels[number].as_py()), labels.take(neighbours).to_pylist()]
-        return list(map(Neighbour, *columns))
+            repeat(None if labels is None else labels[number].as_py()),
+            repeat(None) if labels is None else few(labels, neighbours),
+        )
 
     @cached_property
     def _places(self) -> Array:

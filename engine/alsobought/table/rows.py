@@ -1,7 +1,8 @@
 """A table's rows in Arrow, and the two places where they can live."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Protocol
+from itertools import repeat
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,11 @@ class Neighbour(NamedTuple):
     support: int | None
     item_label: str | None = None
     neighbour_label: str | None = None
+
+
+def as_neighbours(*columns: Iterable[Any]) -> list[Neighbour]:
+    """A row from each place in the seven columns. Calling `Neighbour` would take half of a look-up's time."""
+    return list(map(tuple.__new__, repeat(Neighbour), zip(*columns, strict=False)))
 
 
 class Numbered(NamedTuple):

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
+from itertools import repeat
 from pathlib import Path
 from threading import Lock
 
@@ -16,7 +17,7 @@ from alsobought.errors import InputError
 from alsobought.ids import Ids, Positions, id_order
 from alsobought.table.parquet import PARTS, first_items, part_names
 from alsobought.table.provenance import METADATA_KEY, Provenance
-from alsobought.table.rows import Neighbour, Numbered, list_starts, table_schema
+from alsobought.table.rows import Neighbour, Numbered, as_neighbours, list_starts, table_schema
 from alsobought.workplace import standing
 
 GROUPS_KEPT = 32  # row groups that look-ups keep in memory, at 7 MB each with integer ids
@@ -136,16 +137,19 @@ class _Lists:
     def __init__(self, part: _Part, group: int) -> None:
         rows = part.read([group])
         starts = list_starts(rows)
-        self._columns = [each.chunk(0) for each in rows.combine_chunks().columns]
-        self._owners = Ids(self._columns[0].take(to_arrow(starts)))
+        columns = [each.chunk(0) for each in rows.combine_chunks().columns]
+        self._owners = Ids(columns[0].take(to_arrow(starts)))
+        # NumPy slices in a fraction of Arrow's time, but holds neither text nor nulls.
+        self._columns = [each if each.type == TEXT or each.null_count else to_numpy(each) for each in columns]
+        self._unlabelled = [repeat(None)] * (len(Neighbour._fields) - len(columns))
         self._starts = np.append(starts, len(rows))
 
     def of_item(self, item: str, n: int) -> list[Neighbour]:
         if (number := self._owners.find(item)) is None:
             return []
         start, stop = self._starts[number : number + 2].tolist()
-        columns = (each.slice(start, min(stop - start, n)).to_pylist() for each in self._columns)
-        return list(map(Neighbour, *columns))
+        rows = slice(start, min(stop, start + n))
+        return as_neighbours(*[each[rows].tolist() for each in self._columns], *self._unlabelled)
 
 
 def _in_order(group: pa.Table, first_item: int | str | None) -> bool:

@@ -1,12 +1,13 @@
 """Lists as users get them, with ids and names in the place of numbers."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from alsobought.arrays import TEXT, pick, texts, to_arrow
+from alsobought.arrays import TEXT, few, pick, texts, to_arrow
 from alsobought.contract import Array
 from alsobought.ids import Ids
 from alsobought.recommending.serving.voting import Reason
@@ -35,14 +36,25 @@ class Names:
     labels: pa.Array | None
 
     def one_list(self, user: Id | None, picks: Picks) -> list[Recommendation]:
-        items, scores, reasons, causes = (column[0, : picks.lengths[0]].tolist() for column in picks[1:])
-        ids = {item: self.items[item] for item in {*items, *causes} - {-1}}
-        labels = {} if self.labels is None else {item: self.labels[item].as_py() for item in ids}
-        listed: list[Recommendation] = []
-        for item, score, reason, cause in zip(items, scores, reasons, causes, strict=True):
-            why, names = (REASONS[reason], ids.get(cause)), (labels.get(item), labels.get(cause))
-            listed.append(Recommendation(user, len(listed) + 1, ids[item], score, *why, *names))
-        return listed
+        items, scores, reasons, causes = (column[0, : picks.lengths[0]] for column in picks[1:])
+        named = np.concatenate([items, causes[causes >= 0]])
+        numbers = named.tolist()
+        ids = dict(zip(numbers, self.items.at(named), strict=True))
+        labels = {} if self.labels is None else dict(zip(numbers, few(self.labels, named), strict=True))
+        rows = zip(count(1), numbers, scores.tolist(), reasons.tolist(), causes.tolist())
+        return [
+            Recommendation(
+                user,
+                rank,
+                ids[item],
+                score,
+                REASONS[why],
+                ids.get(cause),
+                labels.get(item),
+                labels.get(cause),
+            )
+            for rank, item, score, why, cause in rows
+        ]
 
     def as_table(self, listed: list[Recommendation]) -> pa.Table:
         """Any id may be asked for, so that of an unknown customer is text."""
