@@ -18,7 +18,7 @@ from alsobought import read
 from alsobought.errors import InputError
 from alsobought.reading.columns import gathering
 from alsobought.reading.columns.numbering import IdColumn
-from alsobought.reading.formats import sheets
+from alsobought.reading.formats import sheets, text
 from tests.reading.logs import pairs, saved, times
 
 LOG = {"user": [1, 1, 2], "item": ["A", "B", "A"]}
@@ -168,8 +168,38 @@ def test_a_stray_cell_far_out_is_refused_and_one_that_is_only_formatted_is_harml
     for cell in cells:
         book.active[cell] = "x"
     book.save(path)
-    with pytest.raises(InputError, match="stray cells as far out as column XFD"):
+    with pytest.raises(InputError, match="sheet Sheet, has stray cells as far out as column XFD"):
         read(path)
+    book.create_sheet("Orders", 0).append(["user", "item"])
+    book["Orders"].append([3, 4])
+    book.save(path)
+    assert pairs(path, sheet="orders") == [(3, 4)]
+    with pytest.raises(InputError, match="stray cells"):
+        read(path, sheet="sheet")
+
+
+def edited_workbook(folder, edit):
+    with zipfile.ZipFile(workbook(folder / "a.xlsx", Orders=[["user", "item"], [1, 2]])) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path := folder / "b.xlsx", "w") as archive:
+        for name, xml in members.items():
+            archive.writestr(name, edit(xml))
+    return path
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "".join(f'<row r="{row}" hidden="1"/>' for row in range(3, 999)),
+        '<row r="1048576"><c r="AH1048576" s="0" t="n"></c></row>',
+    ],
+    ids=["hidden", "empty"],
+)
+def test_rows_without_values_are_harmless(tmp_path, monkeypatch, rows):
+    monkeypatch.setattr(sheets, "XML_BYTES", 500)
+    monkeypatch.setattr(text, "LONGEST_ROW", 2000)
+    path = edited_workbook(tmp_path, lambda xml: xml.replace(b"</sheetData>", f"{rows}</sheetData>".encode()))
+    assert pairs(path) == [(1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -177,11 +207,9 @@ def test_a_stray_cell_far_out_is_refused_and_one_that_is_only_formatted_is_harml
     [(b'r="B2"', b'r="B4000000000"'), (b'r="B2"', b'r="ZZZZ2"'), (b"</row></sheetData>", None)],
 )
 def test_a_mangled_sheet_with_sound_checksums_is_refused(tmp_path, sound, mangled):
-    with zipfile.ZipFile(workbook(tmp_path / "a.xlsx", Orders=[["user", "item"], [1, 2]])) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path := tmp_path / "b.xlsx", "w") as archive:
-        for name, xml in members.items():
-            archive.writestr(name, xml.replace(sound, mangled) if mangled else xml.partition(sound)[0])
+    path = edited_workbook(
+        tmp_path, lambda xml: xml.replace(sound, mangled) if mangled else xml.partition(sound)[0]
+    )
     with pytest.raises(InputError, match=r"stray cells|is damaged"):
         read(path)
 

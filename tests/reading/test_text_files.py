@@ -1,3 +1,4 @@
+import codecs
 import io
 import sys
 
@@ -56,9 +57,19 @@ def test_text_is_decoded_wherever_its_first_accent_stands(tmp_path, monkeypatch,
     assert pairs(saved(tmp_path, content.encode(encoding))) == [(1, "Bread"), (1, "Café crème £2")]
 
 
-@pytest.mark.parametrize("item", ["½", "ÖL", "12°", "Ærø", "©", "µm", "šž", "™"])
-def test_utf_8_wins_where_windows_1252_would_also_do(tmp_path, item):
-    assert pairs(saved(tmp_path, f"user,item,name\n1,{item},{item}\n")) == [(1, item)]
+@pytest.mark.parametrize("item", ["½", "ÖL", "12°", "Ærø", "©", "µm", "šž", "™", "Voucher €10", "№5", "Tee™"])
+@pytest.mark.parametrize(
+    ("start", "note"), [(b"", b"x"), (b"", b"cut sh\xc3"), (codecs.BOM_UTF8, b"\xff" * 9)]
+)
+def test_utf_8_wins_where_windows_1252_would_also_do(tmp_path, item, start, note):
+    content = start + f"user,item,note\n1,{item},".encode() + note + b"\n"
+    assert pairs(saved(tmp_path, content)) == [(1, item)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf_16_that_was_cut_short_is_refused(tmp_path, encoding):
+    with pytest.raises(InputError, match="is not text in"):
+        read(saved(tmp_path, "user,item\n1,Mug\n2,Tea\n".encode(encoding)[:-1]))
 
 
 def test_another_encoding_is_asked_for_by_name(tmp_path):
@@ -106,6 +117,19 @@ def test_blocks_are_never_cut_inside_a_quoted_cell(tmp_path_factory, notes, bloc
     assert (purchases.items.values.to_pylist(), purchases.summary.left_out) == (list(range(len(notes))), {})
 
 
+@given(
+    item=st.text('a ,:"\n', max_size=12).map("<{}>".format),
+    block_bytes=st.integers(30, 90),
+    between=st.sampled_from([",", ", ", "::", "  "]),
+)
+def test_a_quoted_cell_is_the_same_wherever_a_block_ends(tmp_path_factory, item, block_bytes, between):
+    row = "1" + between + '"' + item.replace('"', '""') + '"\n'
+    path = saved(tmp_path_factory.getbasetemp(), f"user{between}item\n" + row * 40)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "BLOCK_BYTES", block_bytes)
+        assert pairs(path, separator=between.strip() or "space") == [(1, item)]
+
+
 def test_a_row_without_end_is_refused_before_it_fills_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 64)
     monkeypatch.setattr(text, "LONGEST_ROW", 200)
@@ -144,6 +168,20 @@ def test_json_lines_may_mix_types_and_leave_keys_out(tmp_path):
         read(saved(tmp_path, lines + '{"user": 2, "it', "log.jsonl"))
 
 
+def test_json_ids_beyond_63_bits_keep_their_digits(tmp_path):
+    lines = "".join(f'{{"user": {2**64 - nth}, "item": "A"}}\n' for nth in (2, 1))
+    assert pairs(saved(tmp_path, lines, "log.jsonl")) == [(str(2**64 - 2), "A"), (str(2**64 - 1), "A")]
+
+
+def test_the_header_that_pandas_saves_is_no_purchase(tmp_path):
+    assert pairs(saved(tmp_path, ",who,what\n0,ann,A\n1,bob,A\n"), user=2, item=3) == [
+        ("ann", "A"),
+        ("bob", "A"),
+    ]
+    with pytest.raises(InputError, match="could be a header or a purchase"):
+        read(saved(tmp_path, ",who,what\n7,ann,A\n3,bob,A\n"), user=2, item=3)
+
+
 @pytest.mark.parametrize("first", ["book", "GIFT"])
 def test_a_first_row_of_words_is_not_lost_as_a_header(tmp_path, first):
     log = saved(tmp_path, f"ann,{first}\nann,A1\nbob,A1\n")
@@ -156,6 +194,7 @@ def test_a_word_above_numbers_is_a_header_only_where_it_cannot_be_an_id(tmp_path
 
     assert by_position("who,what\n1,2\n1,3\n") == [(1, 2), (1, 3)]
     assert by_position("who,what,stars\nann,A,5\n") == [("ann", "A")]
+    assert by_position("who,what,stars\nann,A,5\nann,A,-\nann,A,4\n") == [("ann", "A")]
     assert by_position("ann,POST\nann,1\n") == [("ann", "1"), ("ann", "POST")]
     assert by_position("ann,A,\nbob,B,5\n") == [("ann", "A"), ("bob", "B")]
     with pytest.raises(InputError, match="row 1 could be a header or a purchase"):

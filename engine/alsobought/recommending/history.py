@@ -144,7 +144,7 @@ def _require_all_columns(purchases: Purchases, orders_matter: bool) -> None:
         without = ", ".join(f'{role}="none"' for role in lacking)
         raise SettingsError(
             f"These purchases were read without their log's {columns}, which recommending uses. "
-            f"Give the log itself; or, to do without them, alsobought.read(log, {without})."
+            f"Give the log itself; or, to do without them, add {without} to your call of alsobought.read."
         )
 
 

@@ -28,8 +28,8 @@ _EXCEL_DAYS = (20_000, 80_000)  # 1954 to 2119
 _FIRST_EPOCH = 10**8  # March 1973; a smaller number is more likely a count of days, or a date in digits
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])"
 _DAY_AND_CLOCK = (
-    r"(?i)^(?P<day>.*?)(?:(?:^|,?\s+|T)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-6]\d)(?:[.,](?P<fraction>\d+))?)?[\s\x{202F}]*(?P<half>[ap]m)?"
+    r"(?i)^(?P<day>.*?)(?:(?:^|,?\s+|T)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]?\d)"
+    r"(?::(?P<second>[0-6]?\d)(?:[.,](?P<fraction>\d+))?)?[\s\x{202F}]*(?P<half>[ap]m)?"
     r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
 )
 

@@ -49,9 +49,8 @@ class ScalarColumn(ABC):
     def add(self, column: Column, typed: bool = True) -> None:
         values = self.plain(column)
         is_long = isinstance(column, pa.Array) and len(column) > 8 * SAMPLE_ROWS
-        if (
-            values is None and is_long and len(self._ways) > 1
-        ):  # a sample spares trying every way on every row
+        if values is None and is_long and len(self._ways) > 1:
+            # A sample spares trying every way on every row.
             sample = to_arrow(np.arange(SAMPLE_ROWS) * len(column) // SAMPLE_ROWS)
             self._parse_in_best_ways(trimmed(as_text(column).take(sample)))
             values = self.plain(column)

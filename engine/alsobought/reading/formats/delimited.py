@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, chain, islice
 
 import numpy as np
@@ -22,6 +23,7 @@ from alsobought.reading.sources.files import Contents, empty_file
 SEPARATORS = ("\t", "::", ";", "|", ",", "\x01", " ")  # of two that fit, the one that is rarer within a cell
 SAMPLE_BYTES = 1 << 17
 _UNIT = b"\x1f"  # stands in for a separator of several bytes, which Arrow cannot take
+_QUOTED = rb'("(?:[^"]++|"")*+"?)'  # a cell, which may go on in the next block
 
 
 def separator_hint(text: bytes, reading: Reading) -> tuple[str | None, bytes]:
@@ -70,12 +72,13 @@ def _open(name: str, blocks: Iterator[bytes], reading: Reading) -> Log:
     columns, data = header.columns, [row for row in rows[header.skipped :] if row]
     if data and all(len(row) == len(columns) + 1 and not row[-1] for row in data):
         columns = [*columns, ""]  # every row but the header ends in a separator
-    rest = chain([first[ends[header.skipped] :]], (_one_byte(block, separator) for block in blocks))
+    rest = chain([first[ends[header.skipped] :]], blocks)
     first_row = header.skipped + 1 + hint
 
     def batches(wanted: list[int]) -> Batches:
         parser = BlockParser(delimiter, len(columns), wanted)
-        return parsed(name, first_row, whole_rows(name, rest, parser.last_row_end), parser.parse)
+        tidied = whole_rows(name, rest, parser.last_row_end, partial(_one_byte, separator=separator))
+        return parsed(name, first_row, tidied, parser.parse)
 
     return Log(name, columns, batches, typed=False, first_row=first_row, titles=header.titles)
 
@@ -87,15 +90,15 @@ def _delimiter(separator: str) -> bytes:
 def _one_byte(block: bytes, separator: str) -> bytes:
     """The block with just its delimiter between cells: no `::`, and no spaces that line columns up."""
     if separator == " " and re.search(rb"  | [\r\n]|[\r\n] |^ | $", block):
-        return re.sub(rb'("[^"]*")|(?<![^\r\n]) +| +(?![^\r\n])|( ) +', rb"\1\2", block)
+        return re.sub(rb"(?<![^ \r\n])%s|(?<![^\r\n]) +| +(?![^\r\n])|( ) +" % _QUOTED, rb"\1\2", block)
     if _delimiter(separator) == _UNIT:
         if b'"' not in block:
             return block.replace(separator.encode(), _UNIT)
-        pattern = rb'("[^"\r\n]*")|' + re.escape(separator.encode())
+        mark = re.escape(separator.encode())
+        pattern = rb"(?:(?<=%s)|(?<![^%s\r\n]))%s|%s" % (mark, _UNIT, _QUOTED, mark)
         return re.sub(pattern, lambda match: match[1] or _UNIT, block)
     if separator in ",;" and b'"' in block and b" " in block and _has_spaced_quotes(block, separator):
-        spaced_cell = rb'(?<![^%s\r\n]) *("(?:[^"]++|"")*+")' % separator.encode()
-        return re.sub(spaced_cell, rb"\1", block)
+        return re.sub(rb"(?<![^%s\r\n]) *%s" % (separator.encode(), _QUOTED), rb"\1", block)
     return block
 
 

@@ -65,16 +65,25 @@ def _heads_numbers(place: str, rows: Sequence[Row], known: int, reading: Reading
     if not below or any(re.search(r"[\d@]", cell) for cell in first):
         return False
     columns = list(zip(first, zip(*below, strict=True), strict=True))
-    headed = [
-        str(number)
-        for number, (cell, cells) in enumerate(columns, 1)
-        if cell.strip().lower() not in ("", *NOBODY) and all(map(_NUMBER.fullmatch, cells))
-    ]
-    if known or len(headed) != 1 or headed[0] not in (reading.user, reading.item, reading.basket):
-        return bool(headed)
-    if any(cell and cell in cells for cell, cells in columns):
+    numeric = [_are_numbers(cells) for _, cells in columns]
+    headed = [str(at + 1) for at, cell in enumerate(first) if numeric[at] and not _is_gap(cell)]
+    indexed = numeric[0] and not first[0].strip()  # pandas and R save their row numbers without a name
+    if indexed and (known or below[0][0] in ("0", "1")):
+        return True
+    if headed and (known or len(headed) > 1 or headed[0] not in (reading.user, reading.item, reading.basket)):
+        return True
+    if not (headed or indexed) or any(cell and cell in cells for cell, cells in columns):
         return False
     raise InputError(
         f"{place} could be a header or a purchase. If it is a header, give the columns by name. "
         "If not, put a header above it."
     )
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if not _is_gap(cell)]
+    return 2 * len(filled) > len(cells) and all(map(_NUMBER.fullmatch, filled))
+
+
+def _is_gap(cell: str) -> bool:
+    return cell.strip().lower() in ("", *NOBODY)

@@ -1,6 +1,7 @@
 """JSON Lines: one object a line, whose keys are the columns."""
 
 import json
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from alsobought.arrays import TEXT, texts
+from alsobought.arrays import TEXT, texts, to_numpy
 from alsobought.errors import InputError
 from alsobought.options.reading import Reading
 from alsobought.reading.formats.blocks import BadRow, parsed
@@ -40,13 +41,16 @@ def open_json_lines(name: str, contents: Contents, reading: Reading) -> Log:
 
 
 def _types(sample: bytes) -> dict[str, pa.DataType]:
-    try:
-        inferred = _by_arrow(sample, pa.json.ParseOptions()).schema
-        return {key.name: key.type if key.type in (pa.int64(), pa.float64()) else TEXT for key in inferred}
-    except (pa.ArrowException, UnicodeDecodeError):
-        records = _records(sample)
-        keys = dict.fromkeys(chain.from_iterable(records))
-        return {key: _type_of({type(record.get(key)) for record in records}) for key in keys}
+    with suppress(pa.ArrowException, UnicodeDecodeError):
+        table = _by_arrow(sample, pa.json.ParseOptions())
+        floats = (to_numpy(each.combine_chunks()) for each in table.columns if each.type == pa.float64())
+        if not any((np.abs(each) >= 2.0**63).any() for each in floats):  # which may be whole numbers
+            return {
+                key.name: key.type if key.type in (pa.int64(), pa.float64()) else TEXT for key in table.schema
+            }
+    records = _records(sample)
+    keys = dict.fromkeys(chain.from_iterable(records))
+    return {key: _type_of({type(record.get(key)) for record in records}) for key in keys}
 
 
 def _parse(name: str, schema: pa.Schema, block: bytes) -> tuple[pa.Table, int]:

@@ -7,27 +7,29 @@ process if they do not fit the memory, and checks no checksum.
 import io
 import re
 from functools import partial
+from xml.etree.ElementTree import fromstring
 from zipfile import BadZipFile, ZipFile
 
 from alsobought.errors import InputError
 from alsobought.reading.formats.text import whole_rows
+from alsobought.reading.roles import simplified
 
 XML_BYTES = 1 << 18  # at a time; the first such piece of a sheet shows its header
 MOST_COLUMNS = 1 << 14  # Excel's
 EMPTY_CELLS = 1 << 25  # a GiB of them
 
-_PLACE = rb"""([A-Za-z]*)(\d+)["'][^>]*+(?<!/)>"""  # of a row, or of a cell that is not only formatted
+_PLACE = rb"""([A-Za-z]*)(\d+)["'][^>]*+(?<!/)>(?!</)"""  # of a row, or of a cell that is not only formatted
 _CELL = re.compile(rb""" r=["'](?=[A-Z])""" + _PLACE)
 # Beyond column CZ or a million rows. Nearer cells are too many to look at, and can do little harm.
 _FAR = re.compile(rb""" r=["'](?!(?:[A-C]?[A-Z]|\d)\d{0,6}["'])""" + _PLACE)
 
 
-def first_rows(name: str, workbook: bytes) -> bytes:
-    """A copy of the workbook with only the top of each sheet."""
+def first_rows(name: str, workbook: bytes, wanted: str | None) -> bytes:
+    """A copy of the workbook with only the top of each sheet. Only the `wanted` one, if any, may be read."""
     with ZipFile(io.BytesIO(workbook)) as whole, ZipFile(copy := io.BytesIO(), "w") as short:
         for member in whole.namelist():
             is_sheet = re.fullmatch(r"xl/worksheets/[^/]*\.xml", member)
-            content = _top_of_sheet(name, whole, member) if is_sheet else whole.read(member)
+            content = _top_of_sheet(name, whole, member, wanted) if is_sheet else whole.read(member)
             texts = re.search(rb'uniqueCount="(\d+)', content[:1000])
             if texts and int(texts[1]) > EMPTY_CELLS + len(content):
                 raise BadZipFile(f"{member} counts more texts than it holds")
@@ -35,12 +37,13 @@ def first_rows(name: str, workbook: bytes) -> bytes:
     return copy.getvalue()
 
 
-def _top_of_sheet(name: str, archive: ZipFile, member: str) -> bytes:
+def _top_of_sheet(name: str, archive: ZipFile, member: str, wanted: str | None) -> bytes:
     top, xml, column, row = b"", b"", b"Z", 1
     with archive.open(member) as stream:
         for xml in whole_rows(name, iter(partial(stream.read, XML_BYTES), b""), _last_row_end):
-            top = top or xml
-            last_cell = _CELL.findall(xml, xml.rfind(b" r=", 0, xml.rfind(b"c>") + 1))
+            top += b"" if top.endswith(b"row>") else xml
+            last_value = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
+            last_cell = _CELL.findall(xml, xml.rfind(b" r=", 0, last_value + 1))
             places = {*_FAR.findall(xml), *last_cell}
             column = max([column, *(letters.upper() for letters, _ in places)], key=_width)
             row = max([row, *(int(digits) for _, digits in places)])
@@ -49,11 +52,26 @@ def _top_of_sheet(name: str, archive: ZipFile, member: str) -> bytes:
 
     size, width = archive.getinfo(member).file_size, _width(column)
     if width > MOST_COLUMNS or width * row > EMPTY_CELLS + size:  # fastexcel holds the whole rectangle
-        raise InputError(
-            f"{name} has stray cells as far out as column {column.decode()} and row {row:,}, which would "
-            "exhaust memory. Delete the rows and columns beyond the data, or save the sheet as CSV."
-        )
+        sheet = _sheet_in(archive, member)
+        if wanted is None or simplified(wanted) == simplified(sheet):
+            raise InputError(
+                f"{name}, sheet {sheet}, has stray cells as far out as column {column.decode()} and row "
+                f"{row:,}, which would exhaust memory. Delete the rows and columns beyond the data, save the "
+                "sheet as CSV, or give another --sheet."
+            )
     return top if len(top) == size else top + b"</sheetData></worksheet>"
+
+
+def _sheet_in(archive: ZipFile, member: str) -> str:
+    """The name on the tab."""
+    links, book = (
+        fromstring(archive.read(f"xl/{each}")) for each in ("_rels/workbook.xml.rels", "workbook.xml")
+    )
+    ids = {link.get("Id") for link in links if link.get("Target", "").endswith(member.removeprefix("xl/"))}
+    tabs = (tab.attrib for tab in book.iterfind(".//{*}sheet"))
+    return next(
+        (tab["name"] for tab in tabs for key in tab if key.endswith("}id") and tab[key] in ids), member
+    )
 
 
 def _width(column: bytes) -> int:
@@ -61,4 +79,5 @@ def _width(column: bytes) -> int:
 
 
 def _last_row_end(xml: bytes) -> int:
-    return xml.rfind(b"row>") + len(b"row>") if b"row>" in xml else 0
+    """Or else the last tag's start: a million hidden rows have no end tags."""
+    return xml.rfind(b"row>") + len(b"row>") if b"row>" in xml else max(xml.rfind(b"<"), 0)

@@ -11,7 +11,7 @@ from alsobought.errors import InputError
 
 logger = logging.getLogger("alsobought")
 
-USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
 BLOCK_BYTES = 1 << 21  # what one thread parses at a time; larger blocks fall out of the cache
 LONGEST_ROW = 1 << 26
 
@@ -29,11 +29,16 @@ def whole_lines(name: str, stream: IO[bytes], encoding: str | None) -> Iterator[
     return whole_rows(name, chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks), last_line_end)
 
 
-def whole_rows(name: str, blocks: Iterator[bytes], cut: Callable[[bytes], int]) -> Iterator[bytes]:
-    """The blocks, cut anew where rows end. The last is what remains, and may lack its line end."""
+def whole_rows(
+    name: str, blocks: Iterator[bytes], cut: Callable[[bytes], int], tidy: Callable[[bytes], bytes] = bytes
+) -> Iterator[bytes]:
+    """The blocks, cut anew where rows end. The last is what remains, and may lack its line end.
+
+    What `tidy` is given starts with a row, and that row may have been tidied before.
+    """
     rest = b""
     for block in blocks:
-        text = rest + block
+        text = tidy(rest + block)
         if end := cut(text):
             yield text[:end]
         if len(rest := text[end:]) > LONGEST_ROW:
@@ -45,9 +50,10 @@ def whole_rows(name: str, blocks: Iterator[bytes], cut: Callable[[bytes], int]) 
 
 
 def _as_utf8(name: str, blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    for block in blocks:
-        if encoding or not block.isascii() or 0 in block[:2]:
-            yield from _recoded(chain([block], blocks), encoding or _encoding_of(name, block))
+    for nth, block in enumerate(blocks):
+        wide = not nth and 0 in block[:4]  # as in UTF-16
+        if encoding or wide or not block.isascii():
+            yield from _recoded(chain([block], blocks), encoding or _encoding_of(name, block, wide))
         else:
             yield block  # plain ASCII is UTF-8 already, and says nothing about what follows
 
@@ -57,11 +63,26 @@ def _recoded(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     return blocks if encoding == "utf_8" else (text.encode(errors="surrogateescape") for text in texts)
 
 
-def _encoding_of(name: str, block: bytes) -> str:
+def _encoding_of(name: str, block: bytes, wide: bool) -> str:
+    if not wide and _is_utf8(block):
+        return "utf_8"
     from charset_normalizer import from_bytes
 
     whole_characters = block if len(block) < BLOCK_BYTES else block[: last_line_end(block) & ~1]
-    match = from_bytes(whole_characters, cp_isolation=USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    others = UTF_16 if wide else [*UTF_16, "cp1252"]
+    match = from_bytes(whole_characters, cp_isolation=others, preemptive_behaviour=False).best()
+    if match is None and 0 in block:
+        raise InputError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. "
+            "If it is text, give --encoding, or export it again."
+        )
     if match and match.encoding == "cp1252":
         logger.info(f"Reading {name} as Windows-1252. If names come out wrong, give --encoding.")
     return match.encoding if match else "utf_8"
+
+
+def _is_utf8(block: bytes) -> bool:
+    """Valid UTF-8 is no accident, even beside some damage. A detector goes by words, and misreads `€10`."""
+    text = block.decode(errors="replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return block.startswith(codecs.BOM_UTF8) or 2 * text.count("\N{REPLACEMENT CHARACTER}") <= beyond_ascii
