@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from alsobought.table import Table, load
 from alsobought.table.computed import Computed
 
 POPULAR_SHARE = 0.1  # of the sample: best sellers take paths of their own, and a random draw would miss them
+ROWS_AHEAD = 1 << 15  # of the table, read while the reference works; each takes about 220 bytes
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,16 @@ def verify(
     job = prepared.plan()
     rows = _sampled(job.chosen_rows, job.left.column_counts[job.chosen_rows], sample, seed)
     listed = Listed(table, purchases.items, job.k) if made.extra.get("method") == "faiss" else None
+    ahead = ROWS_AHEAD // job.k
     job = replace(job, rows=rows, k=max(job.right.width, 1) if listed else job.k)
     prepared.budget.require(needs.to_count(prepared.choice.backend, job), "for the reference")
     blocks = map(prepared.finish, prepared.choice.backend.run(job))
     items = [purchases.items[row] for row in rows.tolist()]
     with ThreadPoolExecutor(1) as beside:  # the reference takes one core, and reading the table another
-        found = beside.submit(lambda: (list(map(table.similar, items)), purchases.fingerprint))
+        found = beside.submit(lambda: (list(map(table.similar, items[:ahead])), purchases.fingerprint))
         expected = Table(Computed(purchases, settings, listed.among(blocks) if listed else blocks))
-    lists, fingerprint = found.result()
+    first_lists, fingerprint = found.result()
+    lists = chain(first_lists, map(table.similar, items[ahead:]))
 
     differing = [item for item, rows in zip(items, lists, strict=True) if rows != expected.similar(item)]
     verdict = Verdict(fingerprint == made.fingerprint, len(items), differing)

@@ -29,7 +29,9 @@ def test_verify_uses_the_settings_and_the_reading_that_the_table_stores(command,
     assert (ran.status, json.loads(ran.out)["checked"]) == (0, 4)
 
 
-def test_verify_finds_one_wrong_bit(command, orders, faulty_numba):
+@pytest.mark.parametrize("rows_ahead", [0, 8, 1000])
+def test_verify_finds_one_wrong_bit(command, orders, faulty_numba, monkeypatch, rows_ahead):
+    monkeypatch.setattr("alsobought.verifying.ROWS_AHEAD", rows_ahead)
     command("build orders.csv -o t.parquet --backend numba")
     ran = command("verify t.parquet orders.csv")
     assert ran.status == 1

@@ -179,6 +179,7 @@ def test_an_open_date_order_gets_a_question():
         moments("24-03-25")
     for date_format in ("day-first", "%d/%m/%Y", "%d/%m/%Y %H:%M"):
         assert moments("01/02/2024 10:30", date_format=date_format) == [datetime(2024, 2, 1, 10, 30)]
+    assert moments("01/02/2024 1:3:5", date_format="%d/%m/%Y %H:%M:%S") == [datetime(2024, 2, 1, 1, 3, 5)]
     with pytest.raises(SettingsError, match="--date-format cannot be"):
         moments("01/02/2024", date_format="dd/mm/yyyy")
 

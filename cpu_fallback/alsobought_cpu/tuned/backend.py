@@ -24,6 +24,7 @@ from alsobought_cpu.tuned.weighted_rows import Sums, weighted_rows
 from alsobought_cpu.tuned.windowed_rows import windowed_rows
 
 QUEUED_PER_THREAD = 3  # at most, so that a slow reader does not make the table pile up
+KEPT_PAGES = 3  # a table keeps its blocks, and smaller ones would waste much of their last huge page
 
 ROW_BYTES, COLUMN_BYTES = 48, 24  # beside the operands
 SCRATCH_BYTES, SUM_BYTES = 80, 64  # of each thread, for each column; and further, with weights
@@ -110,7 +111,7 @@ class _BlockMaker(threading.local):
 
     def make(self, rows: Array, room: int, progress: float) -> Block:
         layout = self.layout
-        entries = aligned(np.empty, 3 * (room + layout.tuning.sort_leaf), np.int32).reshape(3, -1)
+        entries = aligned(np.empty, 3 * (room + layout.tuning.sort_leaf), np.int32, KEPT_PAGES).reshape(3, -1)
         lists = Lists(np.empty(len(rows), np.int32), *entries)
         self.kernel(layout, rows, self.sums, self.pairs, self.shortlist, lists)
         written = lists.lengths.sum()

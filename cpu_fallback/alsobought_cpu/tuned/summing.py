@@ -18,7 +18,7 @@ COPIED = 32  # updates that are listed at a time: enough for most histories
 def add_to_cells(
     records: Array, payload: Array | None, buyers: Buyers, first: int, last: int, cells: Array
 ) -> None:
-    """Sum a heavy row. Its histories are long, so they are read in place, and fetched a line for a line."""
+    """Sum a heavy row. Its histories are long, so they are read in place, and fetched at the same pace."""
     coming = word = stop = 0
     for buyer in range(first, last):
         prefetch(records, buyers.records[buyer + 2 * AHEAD])

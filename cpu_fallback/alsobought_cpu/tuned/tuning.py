@@ -14,7 +14,7 @@ class Tuning(NamedTuple):
     scan_cost: float = 1 / 60  # a byte of counters
     band_cost: float = 80.0  # a band
 
-    light_share: float = 0.5  # with weights, a row with fewer updates than this for each column is light
+    light_share: float = 0.5  # with weights, a light row's most updates for each column; never over 1
     stretches: int = 1024  # of columns with one bound: tighter ceilings against a table that leaves the cache
     corner_bytes: float = 6.0  # the most that bit sets may take for each purchase
     narrow_words: int = 2**16 - 1  # the longest tail that is stored in 16 bits; no more would fit

@@ -21,7 +21,7 @@ class Vectors(NamedTuple):
 
 
 def to_fixed_point(weights: Sparse) -> Vectors:
-    """Scale each item by the power of two that brings its norm just under 2**31, and round once."""
+    """Unless the weights are small and whole, scale each item to a norm just under 2**31, and round once."""
     xp = weights.xp
     if weights.values is None:
         return Vectors(weights, None, weights.column_counts.astype(np.float64))

@@ -17,7 +17,7 @@ from alsobought.errors import InputError
 from alsobought.ids import Ids, Positions, id_order
 from alsobought.table.parquet import PARTS, first_items, part_names
 from alsobought.table.provenance import METADATA_KEY, Provenance
-from alsobought.table.rows import Neighbour, Numbered, as_neighbours, list_starts, table_schema
+from alsobought.table.rows import Neighbour, Numbered, as_neighbours, list_starts, no_rows, table_schema
 from alsobought.workplace import standing
 
 GROUPS_KEPT = 32  # row groups that look-ups keep in memory, at 7 MB each with integer ids
@@ -62,7 +62,8 @@ class Stored:
         return (part.read([nth]) for part, nth in self._groups)
 
     def whole(self, columns: list[str] | None = None) -> pa.Table:
-        return pa.concat_tables(part.read(list(part.groups), columns) for part in self._parts)
+        read = [part.read(list(part.groups), columns) for part in self._parts if part.groups]
+        return pa.concat_tables(read or [no_rows(self.schema).select(columns or self.schema.names)])
 
     def of_item(self, item: str, n: int) -> list[Neighbour]:
         nth = bisect_right(self._groups, id_order(item), key=lambda group: group[0].first_item(group[1]))
