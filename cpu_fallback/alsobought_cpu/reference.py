@@ -9,6 +9,7 @@ from alsobought.contract import SMALLEST_SCORE, Array, Block, Job, Sparse
 from alsobought_cpu.reference_windows import windowed_product
 
 UPDATES_PER_BLOCK = 1 << 20  # bounds the memory of a block's product, and the wait for Ctrl-C
+ROWS_PER_BLOCK = 1 << 12  # likewise, where rows are short
 
 
 class Reference:
@@ -57,6 +58,8 @@ class Reference:
 @np.errstate(all="ignore")
 def _best(job: Job, i: int, j: Array, dots: Array, support: Array) -> tuple[Array, Array, Array]:
     """Row i's list: score its pairs, drop those that may not be listed, and sort the best k."""
+    if not len(j):
+        return j.astype(np.int32), np.empty(0, np.float32), np.empty(0, np.int32)
     exact = job.form.score(dots.astype(np.float64), job.row_terms[i], *job.column_terms.take(j, axis=1))
     allowed = (support >= job.min_support) & (exact >= SMALLEST_SCORE)
     if job.candidates is not None:
@@ -79,7 +82,8 @@ def _cuts(updates: Array) -> Iterator[tuple[slice, float]]:
     totals = np.cumsum(updates + 1)
     start = spent = 0
     while start < len(totals):
-        stop = max(start + 1, int(totals.searchsorted(spent + UPDATES_PER_BLOCK, side="right")))
+        stop = int(totals.searchsorted(spent + UPDATES_PER_BLOCK, side="right"))
+        stop = min(max(stop, start + 1), start + ROWS_PER_BLOCK)
         spent = int(totals[stop - 1])
         yield slice(start, stop), spent / int(totals[-1])
         start = stop

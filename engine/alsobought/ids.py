@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -65,17 +66,11 @@ class Ids:
     def find(self, id: object) -> int | None:
         """The number of an id, given as text or as an integer, or None if there is no such id."""
         text = as_written(id)
-        if self._ascending is None:
-            return self._find_spelled(text.encode(errors="replace"))
-        return _place_in(self._ascending, int(text)) if NATURAL.fullmatch(text) else None
-
-    def _find_spelled(self, spelled: bytes) -> int | None:
-        """The ids of one length lie end to end and in order, so NumPy can search them where they are."""
-        text, length = self._spelling, len(spelled)
-        first, last = text.lengths.searchsorted((length, length + 1)).tolist()
-        if first == last:
+        if self._ascending is not None:
+            return _place_in(self._ascending, int(text)) if NATURAL.fullmatch(text) else None
+        if len(spelled := text.encode(errors="replace")) not in self._by_length:
             return None
-        as_long = np.ndarray(last - first, f"S{length}", text.data, text.starts[first])
+        first, as_long = self._by_length[len(spelled)]
         place = _place_in(as_long, spelled.rstrip(b"\0"))  # as NumPy gives them
         return None if place is None else first + place
 
@@ -86,8 +81,14 @@ class Ids:
         return numbers if numbers is not None and numbers.min(initial=0) >= 0 else None
 
     @cached_property
-    def _spelling(self) -> Spelling:
-        return Spelling(self.values if self.values.type == TEXT else self.values.cast(TEXT))
+    def _by_length(self) -> dict[int, tuple[int, Array]]:
+        """The first id of each length, and a view of all that are as long: they lie end to end, in order."""
+        text = Spelling(self.values if self.values.type == TEXT else self.values.cast(TEXT))
+        edges = [*np.flatnonzero(firsts(text.lengths)).tolist(), len(self)]
+        return {
+            length: (first, np.ndarray(last - first, f"S{length}", text.data, text.starts[first]))
+            for (first, last), length in zip(pairwise(edges), text.lengths[edges[:-1]].tolist(), strict=True)
+        }
 
     def locate(self, ids: "Ids | pa.Array") -> Array:
         """int64: the number of each of these ids, or -1 where there is no such id."""

@@ -1,3 +1,4 @@
+import pickle
 from decimal import Decimal
 from uuid import UUID
 
@@ -89,6 +90,8 @@ def test_ids_are_numbered_by_length_and_then_by_bytes(column):
     assert ids.values.to_pylist() == expected
     assert numbers.tolist() == [-1 if id is None else expected.index(id) for id in column]
     assert [ids.find(id) for id in expected] == list(range(len(expected)))
+    assert ids.at(np.arange(len(expected))) == expected
+    assert list(map(pickle.loads(pickle.dumps(ids)).find, expected)) == list(range(len(expected)))
     assert [ids.find(other) for other in ("07", "c", 2**63)] == [None] * 3
 
 

@@ -66,6 +66,12 @@ def test_utf_8_wins_where_windows_1252_would_also_do(tmp_path, item, start, note
     assert pairs(saved(tmp_path, content)) == [(1, item)]
 
 
+@pytest.mark.parametrize("block_bytes", range(251, 259))
+def test_a_first_accent_may_straddle_two_blocks(tmp_path, monkeypatch, block_bytes):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    assert pairs(saved(tmp_path, "user,item\n" + "1,Bread\n" * 30 + "1,10€\n")) == [(1, "10€"), (1, "Bread")]
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
 def test_utf_16_that_was_cut_short_is_refused(tmp_path, encoding):
     with pytest.raises(InputError, match="is not text in"):

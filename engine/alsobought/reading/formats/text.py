@@ -69,7 +69,7 @@ def _encoding_of(name: str, block: bytes, wide: bool) -> str:
     from charset_normalizer import from_bytes
 
     whole_characters = block if len(block) < BLOCK_BYTES else block[: last_line_end(block) & ~1]
-    others = UTF_16 if wide else [*UTF_16, "cp1252"]
+    others = UTF_16 if wide else ["cp1252", *(UTF_16 if 0 in block else [])]
     match = from_bytes(whole_characters, cp_isolation=others, preemptive_behaviour=False).best()
     if match is None and 0 in block:
         raise InputError(
@@ -83,6 +83,6 @@ def _encoding_of(name: str, block: bytes, wide: bool) -> str:
 
 def _is_utf8(block: bytes) -> bool:
     """Valid UTF-8 is no accident, even beside some damage. A detector goes by words, and misreads `€10`."""
-    text = block.decode(errors="replace")
+    text = codecs.getincrementaldecoder("utf_8")("replace").decode(block, final=len(block) < BLOCK_BYTES)
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
     return block.startswith(codecs.BOM_UTF8) or 2 * text.count("\N{REPLACEMENT CHARACTER}") <= beyond_ascii

@@ -1,7 +1,6 @@
 """Lists as users get them, with ids and names in the place of numbers."""
 
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -36,25 +35,16 @@ class Names:
     labels: pa.Array | None
 
     def one_list(self, user: Id | None, picks: Picks) -> list[Recommendation]:
-        items, scores, reasons, causes = (column[0, : picks.lengths[0]] for column in picks[1:])
-        named = np.concatenate([items, causes[causes >= 0]])
-        numbers = named.tolist()
-        ids = dict(zip(numbers, self.items.at(named), strict=True))
-        labels = {} if self.labels is None else dict(zip(numbers, few(self.labels, named), strict=True))
-        rows = zip(count(1), numbers, scores.tolist(), reasons.tolist(), causes.tolist())
-        return [
-            Recommendation(
-                user,
-                rank,
-                ids[item],
-                score,
-                REASONS[why],
-                ids.get(cause),
-                labels.get(item),
-                labels.get(cause),
-            )
-            for rank, item, score, why, cause in rows
-        ]
+        items, scores, reasons, causes = (column[0, : picks.lengths[0]].tolist() for column in picks[1:])
+        named = list({*items, *causes} - {-1})
+        numbers = np.array(named, np.int32)
+        ids = dict(zip(named, self.items.at(numbers), strict=True))
+        labels = {} if self.labels is None else dict(zip(named, few(self.labels, numbers), strict=True))
+        listed: list[Recommendation] = []
+        for item, score, reason, cause in zip(items, scores, reasons, causes, strict=True):
+            why, names = (REASONS[reason], ids.get(cause)), (labels.get(item), labels.get(cause))
+            listed.append(Recommendation(user, len(listed) + 1, ids[item], score, *why, *names))
+        return listed
 
     def as_table(self, listed: list[Recommendation]) -> pa.Table:
         """Any id may be asked for, so that of an unknown customer is text."""
