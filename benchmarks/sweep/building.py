@@ -10,8 +10,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.json
-import similaripy
-from sparse_dot_topn import sp_matmul_topn
 
 import alsobought
 from benchmarks import approximate, datasets, tools
@@ -64,6 +62,8 @@ def inputs(shop: Shop, folder: Path) -> Iterator[Case]:
 
 def shapes(shop: Shop, folder: Path) -> Iterator[Case]:
     """The cosine table of a CSR matrix, beside all three peers."""
+    from sparse_dot_topn import sp_matmul_topn
+
     kinds = {kind: (Shop(shop.lines, kind).matrix, K) for kind in ("usual", "flat", "skewed")}
     for name, (matrix, k) in (kinds | {f"k = {k:,}": (shop.matrix, k) for k in (1, 1000)}).items():
         peers = {name: partial(peer, matrix, k, THREADS) for name, peer in tools.PEERS.items()}
@@ -121,6 +121,8 @@ def measures(shop: Shop, folder: Path) -> Iterator[Case]:
 
 
 def filters(shop: Shop, folder: Path) -> Iterator[Case]:
+    import similaripy
+
     matrix, log, catalogue = shop.matrix, shop.log, shop.catalogue
     items, users = np.arange(0, matrix.shape[1], 3), np.arange(0, matrix.shape[0], 3)
 
