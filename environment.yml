@@ -13,7 +13,7 @@ dependencies:
   - pyarrow>=18
   - python-dateutil>=2.9
   - rich>=13
-  - scipy>=1.13
+  - scipy>=1.13.1
   - threadpoolctl>=3.5
   - typer>=0.26
   - pip

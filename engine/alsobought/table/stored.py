@@ -70,6 +70,10 @@ class Stored:
         return self._kept(*self._groups[nth - 1]).of_item(item, n) if nth else []
 
     def numbered(self) -> Numbered:
+        if not self._groups:
+            return Numbered(
+                np.zeros(len(self.items), np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
+            )
         rows = self.whole(["item", "rank", "neighbour", "score"])
         starts, neighbours = list_starts(rows), rows["neighbour"].dictionary_encode().combine_chunks()
         owners = rows["item"].take(to_arrow(starts)).combine_chunks()
@@ -78,7 +82,7 @@ class Stored:
         lengths = np.zeros(len(self.items), np.int32)
         lengths[self.items.locate(owners)] = np.diff(starts, append=len(rows))
         numbers = self.items.locate(neighbours.dictionary).astype(np.int32)
-        scores = np.concatenate([np.empty(0, np.float32), *map(to_numpy, rows["score"].chunks)])
+        scores = np.concatenate(list(map(to_numpy, rows["score"].chunks)))
         return Numbered(lengths, numbers.take(to_numpy(neighbours.indices)), scores)
 
 
