@@ -30,7 +30,7 @@ class Neighbour(NamedTuple):
 
 
 def as_neighbours(*columns: Iterable[Any]) -> list[Neighbour]:
-    """A row from each place in the seven columns. Calling `Neighbour` would take half of a look-up's time."""
+    """A row from each place in the seven columns. Calling `Neighbour` would run Python for every row."""
     return list(map(tuple.__new__, repeat(Neighbour), zip(*columns, strict=False)))
 
 
