@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from alsobought import backends
 from alsobought.errors import UnavailableError
 
 settings.register_profile(
@@ -23,8 +24,6 @@ PUBLIC = {
 
 @cache
 def make_backend(name):
-    from alsobought.backends import open_backend
-
     if name == "emulated-cuda":
         from tests.cuda.emulated import emulated_backend
 
@@ -35,7 +34,7 @@ def make_backend(name):
 
         return Tuned(3, SMALL)
     try:
-        return open_backend(name, 2)
+        return backends.open_backend(name, 2)
     except UnavailableError as error:
         if name != "cuda":
             raise
@@ -59,6 +58,19 @@ def install(backend_name, backend, monkeypatch):
     public_name, where = PUBLIC[backend_name]
     monkeypatch.setattr(where, lambda threads: backend)
     return public_name
+
+
+@pytest.fixture(autouse=True)
+def _fresh_process(monkeypatch):
+    """What `auto` picks for a test does not depend on the tests before it."""
+    monkeypatch.setattr(backends, "gpu_start", backends.GpuStart())
+
+
+@pytest.fixture
+def gpu_is_quicker(monkeypatch):
+    """`auto` takes even the smallest job to the GPU."""
+    monkeypatch.setattr(backends, "_has_cupy", lambda: True)
+    monkeypatch.setattr(backends.GpuStart, "pays_for", lambda self, seconds: True)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Our own time from a host matrix to a host table, and where it goes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, TypeVar
 from unittest.mock import patch
 
@@ -63,17 +62,16 @@ def _steps(backend: Cuda, case: Case) -> dict[str, float]:
     seconds = {}
 
     def step(name: str, work: Callable[[], T]) -> T:
-        seconds[name], (result, _) = timed(lambda: (work(), device.wait()))  # type: ignore[func-returns-value]
+        seconds[name], (result, _) = timed(lambda: (work(), xp.cuda.get_current_stream().synchronize()))  # type: ignore[func-returns-value]
         return result
 
     purchases = step("read_and_upload", lambda: _on_device(case, xp))
     job = step("plan", lambda: plan(purchases, Settings(k=case.k), xp))
     lists = step("transpose", lambda: Lists(device, tuning, job))
     blocks = step("top_k", lambda: list(lists))
-    step("download", lambda: list(on_host(device, blocks, backend.threads, tuning.copy_entries)))
+    step("download", lambda: list(on_host(xp, blocks, backend.threads)))
     return seconds
 
 
 def _on_device(case: Case, xp: Any) -> alsobought.Purchases:
-    purchases = alsobought.read(case.matrix, xp=xp)
-    return replace(purchases, matrix=purchases.matrix.on(xp))
+    return alsobought.read(case.matrix, xp=xp).on(xp)

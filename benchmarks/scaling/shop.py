@@ -1,5 +1,6 @@
 """A `shop`-shaped log of any size, written a row group at a time."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from scipy.sparse import csr_matrix
 
 from alsobought.arrays import firsts
 from alsobought.contract import Array
-from alsobought.reading.pairs import ITEM_BITS, distinct, pair_keys
+from alsobought.machine import allowed_threads
+from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, distinct, pair_keys
 from benchmarks import datasets
 
 SHAPE = datasets.GENERATED["shop"]
@@ -42,6 +45,19 @@ class Shop:
                 )
 
         return datasets.cached(self.name, write)
+
+    def matrix(self) -> csr_matrix:
+        """The log's purchases as a customers x items matrix of ones, made without writing the log."""
+
+        def histories(group: int) -> tuple[Array, Array]:
+            pairs = distinct(pair_keys(*self._lines(group)), np)
+            starts = np.flatnonzero(firsts(pairs >> ITEM_BITS))
+            return np.diff(starts, append=len(pairs)), (pairs & ITEM_MASK).astype(np.int32)
+
+        with ThreadPoolExecutor(allowed_threads()) as pool:
+            lengths, items = map(np.concatenate, zip(*pool.map(histories, range(self.millions)), strict=True))
+        entries = np.ones(len(items), np.float32), items, np.append(0, lengths.cumsum())
+        return csr_matrix(entries, shape=(len(lengths), self.items))
 
     def pair_updates(self) -> int:
         """The work of the plain algorithm: the sum over customers of their distinct items squared."""

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +23,9 @@ from alsobought.options.reading import Reading
 from alsobought.options.running import Running
 from alsobought.options.scale import Scale
 from alsobought.options.settings import Settings
-from alsobought.planning import finish, plan, read_for
+from alsobought.planning import check_planning, finish, plan, read_for
 from alsobought.purchases import Purchases
+from alsobought.workload import Workload
 
 Progress = Callable[[float], object]
 
@@ -67,10 +69,13 @@ class Prepared(NamedTuple):
         return (*self.purchases.files, *(Path(each).absolute() for each in lists if isinstance(each, str)))
 
     def plan(self, xp: Namespace = np) -> Job:
-        needs.require_device_room(self.purchases.matrix, xp)
+        purchases = self.purchases
         if xp is np:
-            self.budget.require(needs.to_plan(self.purchases, self.settings), "to weigh the purchases")
-        return plan(self.purchases, self.settings, xp)
+            self.budget.require(needs.to_plan(purchases, self.settings), "to weigh the purchases")
+        else:
+            needs.require_device_room(purchases.uploaded or purchases.matrix, xp)
+            check_planning(purchases, self.settings, xp)
+        return plan(purchases.on(xp, self.running.thread_count), self.settings, xp)
 
     def finish(self, block: Block) -> Block:
         """A back end's block as the table holds it."""
@@ -81,21 +86,25 @@ class Prepared(NamedTuple):
 
 
 def prepare(request: Request, spill_to: Path | None = None, elsewhere: int = 0) -> Prepared:
-    """Choose the back end, which is quick; then read, which may not be. The rest is as for `Budget`."""
+    """Read the source and choose the back end, first if that is possible. The rest is as for `Budget`."""
     source, reading, settings, method, running, scale = request
     budget = Budget(scale.limit(), spill_to, elsewhere)
-    choice = backends.choose(running)
+    choice = backends.choose_early(running, partial(Workload.at_least, source))
+    xp = choice.backend.xp if choice else np
     if method.method == "faiss":
         from alsobought.approximate.index import import_faiss
 
-        import_faiss(choice.backend.xp)
+        import_faiss(xp)
     budget.require(0, "to start")
     if method.vectors is None:
-        purchases = read_for(source, settings, choice.backend.xp, reading, budget, running.threads)
+        purchases = read_for(source, settings, xp, reading, budget, running.threads)
     else:
         from alsobought.vectors.reading import read_vectors
 
         purchases = read_vectors(method.vectors, Reading(**reading))
+    if choice is None:
+        workload = partial(Workload.of_purchases, purchases, settings, method.vectors is not None)
+        choice = backends.choose(running, workload if purchases.matrix.xp is np else None)
     if log.isEnabledFor(logging.INFO):
         for line in purchases.summary.lines():
             log.info("%s", line)

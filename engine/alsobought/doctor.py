@@ -17,6 +17,7 @@ from alsobought.reading import read
 PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "pandas", "fastexcel", "faiss", "dask", "cupy", "cudf")
 PARITY_RUNS: tuple[dict[str, Any], ...] = ({}, {"weight": "quantity"})
 REFERENCE = "scipy"
+SMALL_JOBS = ", but numba for a job that is done before the GPU has started"
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,14 @@ def diagnose() -> Diagnosis:
             health[name] = BackendHealth(False, str(error), None)
 
     gpu = health["cuda"]
+    auto = backends.choose(Running(), gpu_trouble=None if gpu.available else gpu.detail)
     return Diagnosis(
         version=alsobought.__version__,
         python=platform.python_version(),
         platform=platform.platform(),
         threads=allowed_threads(),
         packages=_versions(),
-        auto=str(backends.choose(Running(), None if gpu.available else gpu.detail)),
+        auto=f"{auto}{SMALL_JOBS if auto.name == 'cuda' else ''}",
         backends=health,
     )
 

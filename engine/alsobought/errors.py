@@ -32,6 +32,16 @@ class UnavailableError(AlsoboughtError, RuntimeError):
     """This machine lacks a package, driver or device that the job needs."""
 
 
+class SelfCheckError(UnavailableError):
+    """A GPU gave another result than the CPU for a small job, so it cannot be trusted with a real one."""
+
+    def __str__(self) -> str:
+        return (
+            f"The GPU failed its self-check: {self.args[0]}. Use --backend numba, and please report this "
+            "with the output of `alsobought doctor`."
+        )
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

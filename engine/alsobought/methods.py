@@ -2,13 +2,10 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from alsobought.backends import Choice
-from alsobought.contract import Backend, Block, Job, Namespace
+from alsobought.backends import Choice, refusing
+from alsobought.contract import Backend, Block, Job
 from alsobought.options.method import USUAL_RECALL, Method
 
 if TYPE_CHECKING:
@@ -27,7 +24,7 @@ class Finder:
 
     def run(self, choice: Choice, job: Job) -> Generator[Block, None, None]:
         self.record = {}
-        with _refusing(choice.backend.xp):
+        with refusing(choice.backend.xp):
             dense: Dense | None = None
             exact: Iterator[Block] = choice.backend.run(job)
             if self._method.vectors is not None:
@@ -69,12 +66,3 @@ def _sketches(job: Job, backend: Backend, threads: int) -> "Space":
     from alsobought.approximate.sketching import Sketches  # only these need Numba
 
     return Sketches(job, backend, threads)
-
-
-def _refusing(xp: Namespace) -> AbstractContextManager[None]:
-    """Failures of cuBLAS and of FAISS on a GPU are the GPU's, like those of our own kernels."""
-    if xp is np:
-        return nullcontext()
-    from alsobought_cuda.device import refusing
-
-    return refusing(xp)

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.arrays import TEXT, Spelling, pick
-from alsobought.contract import Array, Namespace, Sparse
-from alsobought.contract.sparse import to_host
+from alsobought.contract import Array, Namespace, Sparse, to_host, transferred
 from alsobought.errors import SettingsError
 from alsobought.ids import Ids
 from alsobought.options.reading import Reading
@@ -26,7 +25,9 @@ class Times(NamedTuple):
 
     def on(self, xp: Namespace) -> "Times":
         """The same times in the memory of `xp`."""
-        return Times(*map(to_host if xp is np else xp.asarray, self))
+        if xp is np:
+            return Times(*map(to_host, self))
+        return Times(*transferred(self, xp, 1)) if isinstance(self.starts, np.ndarray) else self
 
 
 class Newest(NamedTuple):
@@ -65,6 +66,7 @@ class Purchases:
     unkept: tuple[str, ...] = ()  # of "time" and "basket": columns of the log that these purchases lack
     catalogue: Catalogue | None = None
     files: tuple[Path, ...] = ()  # the local files and folders that were read
+    uploaded: Sparse | None = None  # a copy of `matrix` that reading made on a GPU, to check it there
 
     def __repr__(self) -> str:
         return f"<Purchases: {self.summary.sizes()}>"
@@ -88,6 +90,12 @@ class Purchases:
             digest.update(part.data)
         return digest.hexdigest()
 
+    def on(self, xp: Namespace, threads: int = 1) -> "Purchases":
+        """The same purchases with their matrices in the memory of `xp`."""
+        nearest = self.uploaded if self.uploaded and self.uploaded.xp is xp else self.matrix
+        from_matrix = self.from_matrix and self.from_matrix.on(xp, threads)
+        return replace(self, matrix=nearest.on(xp, threads), from_matrix=from_matrix, uploaded=None)
+
     def attribute(self, name: str) -> pa.Array:
         """A column of the catalogue as large_string, one value for each item; null where it has none."""
         if self.catalogue is None:
@@ -105,6 +113,7 @@ class Purchases:
             self,
             items=items,
             matrix=renumber(self.matrix),
+            uploaded=None,
             from_matrix=self.from_matrix and renumber(self.from_matrix),
             labels=None if self.labels is None else pick(self.labels, self.items.locate(items)),
         )

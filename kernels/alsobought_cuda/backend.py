@@ -23,4 +23,4 @@ class Cuda:
         with refusing(self.xp):
             check(self.device, self.tuning, job)
             lists = Lists(self.device, self.tuning, job)
-            yield from on_host(self.device, lists, self.threads, self.tuning.copy_entries)
+            yield from on_host(self.xp, lists, self.threads)

@@ -1,40 +1,24 @@
 """Bringing blocks to the host while the device computes the next."""
 
-from collections.abc import Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
 
-import numpy as np
-
-from alsobought.contract import Array, Block
-from alsobought_cuda.device import Device
-
-# One thread fills fresh host memory far slower than the bus delivers. About this many keep up.
-MOST_COPIERS = 8
+from alsobought.contract import Block, Copiers, Namespace
 
 
-def on_host(
-    device: Device, blocks: Iterable[Block], threads: int, piece: int
-) -> Generator[Block, None, None]:
-    with ThreadPoolExecutor(min(threads, MOST_COPIERS), initializer=device.start_copier) as copiers:
+def on_host(cupy: Namespace, blocks: Iterable[Block], threads: int) -> Generator[Block, None, None]:
+    """The same blocks with their arrays on the host. Each is copied while the next is being made."""
+    with Copiers(cupy, threads) as copiers:
 
-        def begin(block: Block) -> tuple[Block, list[Future[None]]]:
-            arrays: list[Array] = [np.empty(len(array), array.dtype) for array in block[:-1]]
-            copies = [
-                copiers.submit(device.copy_to_host, array[at : at + piece], target[at : at + piece])
-                for array, target in zip(block[:-1], arrays, strict=True)
-                for at in range(0, len(target), piece)
-            ]
-            return Block._make([*arrays, block.progress]), copies
-
-        def finish(block: Block, copies: list[Future[None]]) -> Block:
-            for copy in copies:
-                copy.result()
-            return block
+        def begin(block: Block) -> Callable[[], Block]:
+            arrays: Callable[[], list[Any]] = copiers.start(block[:-1])
+            progress = block.progress
+            return lambda: Block._make([*arrays(), progress])
 
         earlier = None
         for later in map(begin, blocks):
             if earlier:
-                yield finish(*earlier)
+                yield earlier()
             earlier = later
         if earlier:
-            yield finish(*earlier)
+            yield earlier()

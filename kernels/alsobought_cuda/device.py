@@ -1,4 +1,4 @@
-"""One GPU as the back end needs it: limits, free memory, kernels and copies to the host."""
+"""One GPU as the back end needs it: its limits, its kernels, and its failures."""
 
 import os
 import sys
@@ -9,14 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-import numpy as np
-
-from alsobought.contract import Array, Namespace
+from alsobought.contract import Namespace
 from alsobought.errors import UnavailableError, import_extra
 from alsobought_cuda.arguments import Arguments
 from alsobought_cuda.sources import OPTIONS, Variant, source
 
-TURING = 75  # the oldest compute capability that CUDA 13 compiles for
+PASCAL, TURING = 60, 75  # the oldest compute capabilities that CUDA 12 and CUDA 13 run the kernels on
 LOOP_THREADS = 256  # in each block of a kernel that loops over its work
 LOOP_BLOCKS = 16  # of those for each multiprocessor
 
@@ -36,13 +34,12 @@ class Device:
 
     def __init__(self, cupy: Namespace) -> None:
         self.xp = cupy
-        self.handle = cupy.cuda.Device()
-        properties = cupy.cuda.runtime.getDeviceProperties(self.handle.id)
+        handle = cupy.cuda.Device()
+        properties = cupy.cuda.runtime.getDeviceProperties(handle.id)
         self.name = f"{properties['name'].decode()}, {properties['totalGlobalMem'] / 2**30:.0f} GiB"
-        if int(self.handle.compute_capability) < TURING:
-            raise UnavailableError(f"This GPU ({self.name}) is too old. Cards from Turing (2018) on will do.")
+        _refuse_if_too_old(self.name, int(handle.compute_capability), cupy.cuda.nvrtc.getVersion()[0])
         self.shared_bytes: int = properties["sharedMemPerBlockOptin"]
-        self._multiprocessors: int = properties["multiProcessorCount"]
+        self.multiprocessors: int = properties["multiProcessorCount"]
         self._kernels: dict[tuple[str, Variant | None], Kernel] = {}
         self.checked: set[Variant] = set()
         self.kernel("transpose")  # every job needs it, and it shows at once whether the compiler works
@@ -54,24 +51,18 @@ class Device:
 
     def loop(self, name: str, threads: int, /, **fields: Any) -> None:
         """Launch a kernel that could keep this many threads busy, and loops if it is given fewer."""
-        blocks = min(threads // LOOP_THREADS + 1, LOOP_BLOCKS * self._multiprocessors)
+        blocks = min(threads // LOOP_THREADS + 1, LOOP_BLOCKS * self.multiprocessors)
         self.kernel(name)(blocks, LOOP_THREADS, **fields)
 
-    def free_bytes(self) -> int:
-        return int(self.handle.mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
 
-    def wait(self) -> None:
-        self.xp.cuda.get_current_stream().synchronize()
-
-    def start_copier(self) -> None:
-        """Give the calling thread a stream of its own, on which its copies do not wait for kernels."""
-        self.handle.use()
-        self.xp.cuda.Stream(non_blocking=True).use()
-
-    def copy_to_host(self, array: Array, target: Array) -> None:
-        """The bus runs at full speed only into pinned memory, which is too scarce to hold a table."""
-        pinned = np.frombuffer(self.xp.cuda.alloc_pinned_memory(array.nbytes), array.dtype, len(array))
-        target[:] = array.get(out=pinned)
+def _refuse_if_too_old(name: str, capability: int, cuda: int) -> None:
+    if capability < PASCAL:
+        raise UnavailableError(f"This GPU ({name}) is too old. Cards from Pascal (2016) on will do.")
+    if capability < TURING and cuda >= 13:
+        raise UnavailableError(
+            f"This GPU ({name}) is too old for CUDA {cuda}, but works with CUDA 12. Uninstall CuPy, and then "
+            "in alsobought's folder run: pip install '.[gpu-cuda12]'"
+        )
 
 
 def open_device() -> Device:
@@ -111,7 +102,7 @@ def refusing(cupy: Namespace) -> Iterator[None]:
         ) from error
     # The errors of the driver and the runtime are RuntimeErrors, and so is a library that cannot be found.
     except (RuntimeError, ImportError, OSError, cupy.cuda.compiler.CompileException) as error:
-        raise UnavailableError(
-            f"CUDA failed ({error}). It needs an NVIDIA GPU, a driver for CUDA 13, and the libraries that "
-            "come with: pip install '.[gpu]'"
+        raise UnavailableError(  # no install command: a second build of CuPy would break the one that is here
+            f"CUDA failed ({error}). It needs an NVIDIA GPU, and a driver and libraries for the release of "
+            "CUDA that the installed CuPy was built for. `alsobought doctor` shows what is installed."
         ) from error

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from alsobought.contract import Array, Block, Job, Namespace, Sparse, Windows, to_host
-from alsobought.errors import UnavailableError
+from alsobought.errors import SelfCheckError
 from alsobought_cuda.copying import on_host
 from alsobought_cuda.device import Device
 from alsobought_cuda.lists import Lists
@@ -16,7 +16,7 @@ CUSTOMERS, ROWS, COLUMNS = 100, 12, 800
 
 
 def check(device: Device, tuning: Tuning, job: Job) -> None:
-    """Once for each variant: at the sizes in use, at sizes that force tiles and trims, and uncut."""
+    """Try each variant once: at the sizes in use, at sizes that take every path, and with uncut lists."""
     from alsobought_cpu.reference import Reference  # SciPy is slow to import, and there may be no GPU
 
     variant = Variant.of(job)
@@ -25,11 +25,8 @@ def check(device: Device, tuning: Tuning, job: Job) -> None:
     for sizes, k in ((tuning, 5), (TINY, 5), (TINY, COLUMNS)):
         expected = Reference().run(_miniature(job, k, np))
         lists = Lists(device, sizes, _miniature(job, k, device.xp))
-        if _as_bytes(on_host(device, lists, 1, sizes.copy_entries)) != _as_bytes(expected):
-            raise UnavailableError(
-                f"The GPU ({device.name}) failed its self-check: a small table differs from the CPU's. "
-                "Use --backend numba, and please report this with the output of `alsobought doctor`."
-            )
+        if _as_bytes(on_host(device.xp, lists, 1)) != _as_bytes(expected):
+            raise SelfCheckError("a small table differs from the CPU's")
     device.checked.add(variant)
 
 

@@ -4,9 +4,9 @@ import re
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
-from alsobought.contract import SMALLEST_SCORE, Job
+from alsobought.contract import SLACK, SMALLEST_SCORE, Job
 from alsobought_cuda.tracing import literal, trace
-from alsobought_cuda.tuning import MOST_THREADS
+from alsobought_cuda.tuning import BANDS, most_threads
 
 # A fused multiply-add rounds once where the CPU rounds twice, which changes the last bit of some scores.
 OPTIONS = ("--std=c++17", "--fmad=false")
@@ -15,21 +15,26 @@ Counting = Literal["counts", "weights", "windows"]
 
 
 class Variant(NamedTuple):
-    """All that is compiled into `top_k`. The rest of a job reaches it as arguments."""
+    """All of a job that is compiled into its kernels. The rest reaches them as arguments."""
 
     counting: Counting
     form: type
     row_terms: int
+    most_threads: int
 
     @classmethod
     def of(cls, job: Job) -> "Variant":
         counting: Counting = "counts" if job.counts_only else "weights" if job.windows is None else "windows"
-        return cls(counting, type(job.form), job.row_terms.shape[1])
+        return cls(counting, type(job.form), job.row_terms.shape[1], most_threads(job.form))
 
     def header(self) -> str:
+        """The text of `variant.cuh`."""
         return (
+            "enum Counting { COUNTS, WEIGHTS, WINDOWS };\n"
             f"constexpr Counting COUNTING = {self.counting.upper()};\n"
-            f"constexpr int MOST_THREADS = {MOST_THREADS}, ROW_TERMS = {self.row_terms};\n"
+            f"constexpr int MOST_THREADS = {self.most_threads}, BANDS = {BANDS};\n"
+            f"constexpr int ROW_TERMS = {self.row_terms};\n"
+            f"#define SLACK {literal(SLACK)}\n"
             f"#define SMALLEST_SCORE {literal(SMALLEST_SCORE)}\n"
         ) + trace(self.form, self.row_terms)
 

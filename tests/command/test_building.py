@@ -33,10 +33,9 @@ class FailsLater(Reference):
 
 
 @pytest.fixture
-def gpu(monkeypatch, caplog):
+def gpu(monkeypatch, caplog, gpu_is_quicker):
     """Puts a stand-in where the CUDA back end is."""
     caplog.set_level(logging.INFO, "alsobought")
-    monkeypatch.setattr(backends, "_has_cupy", lambda: True)
     return lambda stand_in: monkeypatch.setattr("alsobought_cuda.Cuda", stand_in)
 
 

@@ -11,6 +11,8 @@ from alsobought_cuda import Cuda
 from alsobought_cuda.device import Device
 from alsobought_cuda.tuning import TINY
 
+ON_CUDA = pytest.mark.parametrize("backend_name", ["emulated-cuda", "cuda"])
+
 
 def require(present, what):
     """Skip without it, except in CI, where a test that did not run must not pass for one that did."""

@@ -45,6 +45,7 @@ def tour(counting):
         groups=Groups(*(rng.integers(0, 3, size, np.int32) for size in (rows, columns))),
         column_terms=job.column_terms * rng.choice([1, 1e60], columns),
     )
+    yield job_of(counting, customers=4, items=1500)  # few buyers of long histories: tiles, and trims between
     if counting == "counts":  # one history that outnumbers a hash table's slots
         yield ratio_job(sparse([[1]]), sparse([np.arange(3000) < 300]))
     if counting == "weights":

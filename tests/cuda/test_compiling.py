@@ -6,16 +6,26 @@ from importlib.util import find_spec
 
 import pytest
 
+from alsobought.contract.forms import Ratio
 from alsobought_cuda.arguments import Arguments
 from alsobought_cuda.sources import OPTIONS, Variant, source
+from alsobought_cuda.tuning import most_threads
 from tests.cuda.emulated import require
 from tests.cuda.jobs import COUNTINGS, FORMS
 
-VARIANTS = [Variant(counting, type(form), terms) for counting in COUNTINGS for form, terms in FORMS]
+VARIANTS = [
+    Variant(counting, type(form), terms, most_threads(form))
+    for counting in COUNTINGS
+    for form, terms in FORMS
+]
 KERNELS = {
-    "transpose": ("transpose", None),
-    "pack": ("pack", None),
-    **{f"top_k-{variant.counting}-{variant.form.__name__}": ("top_k", variant) for variant in VARIANTS},
+    **{name: (name, None) for name in ("transpose", "merge", "pack")},
+    **{
+        f"{name}-{variant.counting}-{variant.form.__name__}": (name, variant)
+        for name in ("top_k", "partition", "top_k_of_part")
+        for variant in VARIANTS
+        if name != "partition" or variant.form is Ratio  # it scores nothing
+    },
 }
 
 

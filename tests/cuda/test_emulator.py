@@ -15,6 +15,7 @@ FAULTS = {
     "a race in shared": "shared_memory[0] = threadIdx.x;",
     "nothing has written": "job.out[threadIdx.x] = shared_memory[0];",
     "threads diverge": "if (threadIdx.x < 32) __syncthreads();",
+    "endless loop": "while (__ballot_sync(~0u, true)) {}",
     "signed overflow": "job.out[threadIdx.x] = job.in[63] * 100000000;",
 }
 
@@ -29,8 +30,20 @@ MISTAKES = {
     "a missing function": lambda xp, x: xp.spacing(x),
     "a missing keyword": lambda xp, x: x.sum(initial=0),
     "a missing keyword of a ufunc": lambda xp, x: xp.add(x, x, out=x, where=x > 0),
-    "a missing method of a ufunc": lambda xp, x: xp.maximum.accumulate(x),
+}
+
+DIFFERENCES = {
+    "a maximum of floats": lambda xp, x: xp.maximum.at(xp.zeros(3), x, x * 0.1),
+    "a scattered sum of floats": lambda xp, x: xp.add.at(xp.zeros(3), x, x * 0.1),
     "a type without atomics": lambda xp, x: xp.add.at(x.astype(np.int16), x, 1),
+    "a sum of floats": lambda xp, x: (x * 0.1).sum(),
+    "a running sum of floats": lambda xp, x: xp.cumsum(x * 0.1),
+    "a weighted count": lambda xp, x: xp.bincount(x, x * 0.1),
+    "a library's logarithm": lambda xp, x: xp.log(x),
+    "a power": lambda xp, x: x**0.3,
+    "a missing method of a ufunc": lambda xp, x: xp.maximum.accumulate(x),
+    "a cast out of range": lambda xp, x: (x * 2e9).astype(np.int32),
+    "two values for one place": lambda xp, x: x.__setitem__(x // 2, x + 5),
 }
 
 
@@ -53,6 +66,15 @@ def test_what_cupy_refuses_is_refused(mistake):
         MISTAKES[mistake](xp, xp.arange(3))
 
 
+@pytest.mark.parametrize("difference", DIFFERENCES)
+def test_what_cupy_may_do_differently_is_refused(difference):
+    xp = emulated_card()
+    from tests.cuda.emulator.arrays import UnlikeNumPy
+
+    with pytest.raises(UnlikeNumPy):
+        DIFFERENCES[difference](xp, xp.arange(3))
+
+
 def test_new_memory_is_poisoned():
     assert emulated_card().empty(2, np.uint16).tolist() == [0xA5A5] * 2
 
@@ -67,7 +89,9 @@ def test_what_stands_in_for_cupy_s_driver_calls_exists_in_cupy():
 
     names = [f"cuda.{name}" for name in vars(card.cuda)]
     names += [
-        f"cuda.{part}.{name}" for part in ("runtime", "compiler") for name in vars(getattr(card.cuda, part))
+        f"cuda.{part}.{name}"
+        for part in ("runtime", "compiler", "nvrtc")
+        for name in vars(getattr(card.cuda, part))
     ]
     names += [f"cuda.Device.{name}" for name in vars(card.cuda.Device) if not name.startswith("_")]
     names += [

@@ -24,9 +24,13 @@ from tests.cuda.jobs import COUNTINGS, job_of
 MISCOMPILED = {
     "count": ("atomicAdd(&supports()[slot], 1u)", "atomicAdd(&supports()[slot], 2u)"),
     "hash": ("found == 0 || found == tenant", "true"),
-    "tile": ("end, tally.last - 1)", "end, tally.last - 2)"),
-    "trim": ("*filled = k;", "*filled = 1;"),
+    "tile": ("end, last - 1)", "end, last - 2)"),
+    "trim": ("if (key >= bar) offer", "if (key > bar) offer"),
+    "bound": ("dot_at(middle) * SLACK", "dot_at(middle) / 4"),
     "score": ("key_of(float(exact), column)", "key_of(float(exact * (1 + 1e-7)), column)"),
+    "partition": ("= update.column / parts;", "= update.column / parts / 2;"),
+    "part": ("own_column * parts + part", "own_column * parts"),
+    "merge": ("return parts * room;", "return room;"),
 }
 
 
@@ -53,12 +57,20 @@ def test_without_a_visible_card_the_error_says_what_is_needed(monkeypatch, tmp_p
         -1
     ]
     assert "UnavailableError" in last
-    assert "pip install '.[gpu]'" in last
+    assert "an NVIDIA GPU, and a driver" in last
+    assert "pip install" not in last  # that would put a second CuPy over the first
 
 
-def test_a_card_from_before_turing_is_refused():
-    with pytest.raises(UnavailableError, match="too old"):
-        emulated_backend(capability="70")
+@pytest.mark.parametrize("capability", ["60", "70"], ids=["P100", "V100"])
+def test_a_card_from_before_turing_needs_cuda_12(capability):
+    assert_matches_reference(emulated_backend(capability=capability, cuda=12), job_of("counts"))
+    with pytest.raises(UnavailableError, match=r"too old for CUDA 13.*gpu-cuda12"):
+        emulated_backend(capability=capability, cuda=13)
+
+
+def test_a_card_from_before_pascal_is_refused():
+    with pytest.raises(UnavailableError, match="from Pascal"):
+        emulated_backend(capability="52", cuda=12)
 
 
 def test_a_failure_of_the_compiler_comes_before_the_first_block():
@@ -84,12 +96,15 @@ def test_the_self_check_stops_a_kernel_that_is_wrong_even_where_the_job_would_no
 def test_the_self_check_runs_once_for_a_variant_and_through_every_size_of_block(counting):
     backend, job = emulated_backend(Tuning(), shared_bytes=227 << 10), job_of(counting, customers=2, items=5)
     blocks(backend, job)
-    assert {size for name, size in backend.xp.launches if name == "top_k"} >= set(Tuning().block_threads)
+    launches = backend.xp.launches
+    assert {each.threads for each in launches if each.kernel == "top_k"} >= set(Tuning().block_threads)
+    assert {each.kernel for each in launches} >= {"partition", "top_k_of_part", "merge"}
     backend.xp.launches.clear()
     blocks(backend, replace(job, form=Ratio(0.5)))
-    assert [name for name, _ in backend.xp.launches] == ["transpose", "top_k", "pack"]
+    assert [each.kernel for each in launches] == ["transpose", "top_k", "pack"]
 
 
+@pytest.mark.usefixtures("gpu_is_quicker")
 def test_auto_says_why_and_uses_the_cpu_where_cuda_raises(monkeypatch, caplog):
     monkeypatch.setattr("alsobought_cuda.Cuda", lambda threads: miscompiled("count"))
     matrix = csr_array(np.ones((3, 2)))

@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections import defaultdict
 from dataclasses import replace
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -47,8 +48,7 @@ def test_a_traced_form_gives_the_bits_of_the_form_itself(tiny, form, terms):
 
 @pytest.mark.parametrize("counting", COUNTINGS)
 def test_columns_just_below_at_and_above_the_end_of_a_tile(tiny, counting):
-    words = teams(TINY, 10, 2 if counting == "counts" else 4, TINY.most_shared_bytes)[-1].tally_words
-    tile = words if counting == "counts" else words // 3
+    tile = teams(TINY, job_of(counting), TINY.most_shared_bytes)[-1].dense_width
     for items in (tiles * tile + more for tiles in (1, 2, 3) for more in (-1, 0, 1)):
         assert_matches_reference(tiny, job_of(counting, items=items))
 
@@ -71,7 +71,7 @@ def test_scores_that_keep_rising_fill_the_shortlist_again_and_again(tiny):
 
 @pytest.mark.parametrize("entries", [1, 35, 36, 37, 71, 72, 73])
 def test_lists_do_not_depend_on_where_a_batch_ends(backend, entries):
-    tuning = replace(TINY, batch_entries=entries, copy_entries=7)
+    tuning = replace(TINY, batch_entries=entries)
     assert_matches_reference(Cuda(2, tuning, backend.device), job_of("counts"))
 
 
@@ -89,7 +89,7 @@ def test_every_size_of_block_works_with_the_shared_memory_of_an_h100(counting):
     assert_matches_reference(backend, job_of(counting))
     backend.xp.launches.clear()
     assert_matches_reference(backend, job_of(counting, customers=150, items=70_000, k=100))
-    used = {threads for name, threads in backend.xp.launches if name == "top_k"}
+    used = {launch.threads for launch in backend.xp.launches if launch.kernel == "top_k"}
     assert used == set(Tuning().block_threads)
 
 
@@ -124,7 +124,5 @@ def test_every_line_and_branch_of_the_kernels_is_reached(tmp_path):
             for line in file["lines"] if file["file"].endswith((".cu", ".cuh")) else []:
                 counts = [line["count"], *(branch["count"] for branch in line["branches"])]
                 complete[file["file"], line["line_number"]] |= all(counts)
-    assert {"transpose.cu", "top_k.cu", "count.cuh", "select.cuh", "pack.cu"} <= {
-        name for name, _ in complete
-    }
+    assert {file.name for file in (files("alsobought_cuda") / "cuda").iterdir()} <= {n for n, _ in complete}
     assert [line for line, reached in complete.items() if not reached] == []

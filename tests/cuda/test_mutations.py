@@ -12,6 +12,7 @@ from tests.cuda.jobs import tour
 WITHOUT = {
     "__syncthreads": "void",
     "__syncthreads_or": "bool",
+    "__syncthreads_count": "int",
     "atomicAdd": "plain_add",
     "atomicCAS": "plain_swap",
 }
@@ -44,5 +45,5 @@ def test_a_run_fails_without(original, changed):
         for job in tour("weights"):
             assert_matches_reference(backend, job)
 
-    with pytest.raises(AssertionError, match=r"a race in|nothing has written|threads diverge"):
+    with pytest.raises(AssertionError, match=r"a race in|nothing has written|threads diverge|endless loop"):
         run()

@@ -22,6 +22,8 @@ from tests.reading.logs import entries, times
 def card(monkeypatch):
     card = emulated_card()
     monkeypatch.setitem(sys.modules, "cupy", card)
+    cudf = SimpleNamespace(__version__="26.10.00", __spec__=ModuleSpec("cudf", None))
+    monkeypatch.setitem(sys.modules, "cudf", cudf)
     return card
 
 
@@ -122,14 +124,25 @@ def test_parquet_goes_through_cudf_only_for_a_card(card, log, tmp_path, monkeypa
         calls.extend(row_groups)
         return Frame(pq.ParquetFile(path).read_row_groups(*row_groups, columns).to_pandas(), card)
 
-    cudf = SimpleNamespace(read_parquet=read_parquet, __spec__=ModuleSpec("cudf", None))
-    monkeypatch.setitem(sys.modules, "cudf", cudf)
+    sys.modules["cudf"].read_parquet = read_parquet
     monkeypatch.setattr(device, "BATCH_ROWS", 250)
     log.to_parquet(path := tmp_path / "log.parquet", row_group_size=100)
     here = read(path)
     assert calls == []
     there = read(path, xp=card)
     assert (calls, there.matrix.xp, entries(there)) == ([[0, 1], [2, 3]], card, entries(here))
+
+
+def test_an_older_cudf_is_passed_over(card, log, tmp_path, caplog):
+    sys.modules["cudf"].__version__ = "26.02.01"
+    log.to_parquet(path := tmp_path / "log.parquet")
+    frame = Frame(log, card)
+    frame.to_arrow = lambda: pa.table(log)
+    with caplog.at_level("INFO", "alsobought"):
+        for source in (path, frame):
+            purchases = read(source, xp=card)
+            assert (purchases.matrix.xp, entries(purchases)) == (np, entries(read(log)))
+    assert "cuDF 26.02.01 is older than 26.10" in caplog.text
 
 
 class Matrix:

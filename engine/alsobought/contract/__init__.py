@@ -2,7 +2,8 @@
 
 from alsobought.contract.forms import SLACK, SMALLEST_SCORE, Form
 from alsobought.contract.job import Backend, Block, Groups, Job, Windows
-from alsobought.contract.sparse import Array, Namespace, Sparse, to_host
+from alsobought.contract.sparse import Sparse
+from alsobought.contract.transfers import Array, Copiers, Namespace, to_host, transferred
 
 __all__ = [
     "SLACK",
@@ -10,6 +11,7 @@ __all__ = [
     "Array",
     "Backend",
     "Block",
+    "Copiers",
     "Form",
     "Groups",
     "Job",
@@ -17,4 +19,5 @@ __all__ = [
     "Sparse",
     "Windows",
     "to_host",
+    "transferred",
 ]

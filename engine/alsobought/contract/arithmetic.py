@@ -6,7 +6,7 @@ supplies its own scalar `where` and `frexp`, and compiles everything else from t
 
 import numpy as np
 
-from alsobought.contract.sparse import Array
+from alsobought.contract.transfers import Array
 
 LN2 = 0.6931471805599453
 SQRT_HALF = 0.7071067811865476

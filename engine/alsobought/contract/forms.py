@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from alsobought.contract.arithmetic import at_least, at_most, log, where
-from alsobought.contract.sparse import Array
+from alsobought.contract.transfers import Array
 
 SLACK = 1 + 2.0**-16
 SMALLEST_SCORE = 2.0**-126  # GPUs flush what is below this to zero in float32, so it is zero everywhere

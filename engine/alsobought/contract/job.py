@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alsobought.contract.forms import Form
-from alsobought.contract.sparse import Array, Namespace, Sparse
+from alsobought.contract.sparse import Sparse
+from alsobought.contract.transfers import Array, Namespace
 
 
 class Groups(NamedTuple):

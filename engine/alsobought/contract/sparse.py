@@ -3,24 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from alsobought.contract.transfers import Array, Namespace, transferred
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Array: TypeAlias = Any  # a NumPy or CuPy array
-Namespace: TypeAlias = Any  # the module that made it
-
 # Entries handled at a time by element-wise work: temporaries stay in the host's cache, or fill a device.
 HOST_PIECE = 1 << 17
 DEVICE_PIECE = 1 << 25
-
-
-def to_host(array: Array) -> Array:
-    """The array as NumPy's, copied only if it is on a device."""
-    return array if isinstance(array, np.ndarray) else array.get()
 
 
 def pieces(count: int, xp: Namespace, on_host: int | None = None) -> Iterator[slice]:
@@ -55,13 +49,13 @@ class Sparse:
         """Slices that cover the entries."""
         return pieces(len(self.indices), self.xp)
 
-    def on(self, xp: Namespace) -> "Sparse":
+    def on(self, xp: Namespace, threads: int = 1) -> "Sparse":
         """The same matrix in the memory of `xp`."""
         if xp is self.xp:
             return self
-        move = to_host if xp is np else xp.asarray
-        values = None if self.values is None else move(self.values)
-        return Sparse(move(self.starts), move(self.indices), values, self.width, xp)
+        arrays = self.starts, self.indices, self.values
+        starts, indices, values = transferred(arrays, self.xp if xp is np else xp, threads)
+        return Sparse(starts, indices, values, self.width, xp)
 
     def to_scipy(self, values: Array | None = None) -> "csr_array":
         """A matrix on the host as SciPy's, which shares its arrays. `values` take the place of its own."""

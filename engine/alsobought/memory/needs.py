@@ -5,6 +5,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from alsobought.contract import Backend, Job, Namespace, Sparse
+from alsobought.contract.device_memory import free_device_memory
 from alsobought.errors import UnavailableError
 from alsobought.ids import Positions
 from alsobought.memory.budget import in_units
@@ -65,8 +66,8 @@ def require_device_room(matrix: Sparse, xp: Namespace) -> None:
         return
     pairs = len(matrix.indices)
     needed = 4 * pairs + 16 * matrix.width + (0 if matrix.xp is xp else 4 * pairs + 8 * matrix.height)
-    free, total = xp.cuda.Device().mem_info
-    if needed > (free := free + xp.get_default_memory_pool().free_bytes()):
+    if needed > (free := free_device_memory(xp)):
+        total = xp.cuda.Device().mem_info[1]
         raise UnavailableError(
             f"{pairs:,} pairs need at least {in_units(needed)} of its memory, and {in_units(free)} of "
             f"{in_units(total)} are free. Use a larger GPU, or --backend numba."

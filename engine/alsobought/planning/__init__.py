@@ -2,5 +2,6 @@
 
 from alsobought.planning.filters import finish
 from alsobought.planning.plan import plan, read_for
+from alsobought.planning.self_check import check_planning
 
-__all__ = ["finish", "plan", "read_for"]
+__all__ = ["check_planning", "finish", "plan", "read_for"]

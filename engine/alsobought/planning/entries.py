@@ -43,11 +43,15 @@ def reweighed(matrix: Sparse, new_weights: Callable[[Array, slice], Array]) -> S
 
 
 def largest_weights(matrix: Sparse, groups: Array, size: int) -> Array:
-    """float64[size]: the largest magnitude in each group of entries."""
-    largest = matrix.xp.zeros(size, np.float64)
+    """float64[size]: the largest magnitude in each group of entries.
+
+    Magnitudes are compared by their bits, which are in the same order, since CuPy's `maximum.at` rounds a
+    float64 to float32.
+    """
+    largest = matrix.xp.zeros(size, np.uint64)
     for piece in matrix.pieces():
-        matrix.xp.maximum.at(largest, groups[piece], matrix.xp.abs(weights_of(matrix, piece)))
-    return largest
+        matrix.xp.maximum.at(largest, groups[piece], matrix.xp.abs(weights_of(matrix, piece)).view(np.uint64))
+    return largest.view(np.float64)
 
 
 def integer_sums(matrix: Sparse, groups: Array, size: int, terms: Callable[[slice], Array]) -> Array:

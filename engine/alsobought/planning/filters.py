@@ -29,7 +29,7 @@ def filtered(job: Job, purchases: Purchases, settings: Settings) -> Job:
         groups = xp.asarray(item_groups(purchases, settings.different))
         job = replace(job, groups=Groups(groups, groups))
     if settings.same is not None:
-        job = _within_groups(job, xp.asarray(item_groups(purchases, settings.same)))
+        job = within_groups(job, xp.asarray(item_groups(purchases, settings.same)))
     return job
 
 
@@ -70,7 +70,7 @@ def item_groups(purchases: Purchases, column: str) -> Array:
     return groups
 
 
-def _within_groups(job: Job, groups: Array) -> Job:
+def within_groups(job: Job, groups: Array) -> Job:
     """Make a separate customer of each one's purchases in each group, so that no other pair is counted."""
     xp = job.left.xp
 

@@ -42,7 +42,7 @@ def read(
 
     `options` are the fields of `Reading`. `keep_times` keeps when each purchase was made, for time windows
     and decay. `keep_unsold` adds the catalogue's items that nobody bought. With CuPy as `xp`, Parquet is
-    read on the GPU where cuDF is installed. What is on a GPU already stays there.
+    read on the GPU where cuDF is installed, and a matrix is checked there. What is on a GPU stays there.
     `threads` limits the threads. Under a `budget`, a log that is too long for it passes through files.
     """
     reading = Reading(**sort_keywords(options, Reading)[0])
@@ -58,9 +58,8 @@ def read(
             )
         purchases = source
     elif is_matrix(source) or is_saved_matrix(files, reading):
-        purchases = completed(
-            read_matrix(load_matrix(files[0]) if files else source, reading), source, reading
-        )
+        matrix = load_matrix(files[0]) if files else source
+        purchases = completed(read_matrix(matrix, reading, xp, Running(threads=threads)), source, reading)
     else:
         from alsobought.reading.columns.gathering import gather
         from alsobought.reading.formats import open_logs

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from alsobought.contract import Array, Namespace, Sparse
+from alsobought.contract import Array, Namespace, Sparse, transferred
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import MOST_IDS, Positions
 from alsobought.options.declaring import flag
 from alsobought.options.reading import Reading
+from alsobought.options.running import Running
 from alsobought.purchases import Purchases
 from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, pair_keys, summed, to_sparse
 from alsobought.reading.sources.files import File
@@ -37,8 +38,8 @@ def load_matrix(file: File) -> Any:
         return matrix
 
 
-def read_matrix(source: Any, reading: Reading) -> Purchases:
-    """A customers x items matrix of SciPy's or CuPy's."""
+def read_matrix(source: Any, reading: Reading, device: Namespace, running: Running) -> Purchases:
+    """A customers x items matrix of SciPy's or CuPy's. One that is bound for a `device` is checked there."""
     for name in reading.given().keys() - {"format", "catalogue", "label"}:
         raise SettingsError(f"{flag(name)} has no meaning for a matrix, which is taken as it is.")
     if reading.label and reading.catalogue is None:
@@ -51,10 +52,15 @@ def read_matrix(source: Any, reading: Reading) -> Purchases:
         raise InputError(f"A matrix must hold real numbers, not {source.dtype}.")
 
     xp = _namespace(source)
-    matrix = _as_it_lies(source, xp) or _converted(source, xp) or _summed(source, xp)
+    both = _checked_on(device, source, running.thread_count) if xp is np and device is not np else None
+    matrix, uploaded = both or (
+        _as_it_lies(source, xp) or _converted(source, xp) or _summed(source, xp),
+        None,
+    )
     height, width, pairs = matrix.height, matrix.width, len(matrix.indices)
     return Purchases(
         matrix=matrix,
+        uploaded=uploaded,
         items=Positions(width),
         customers=Positions(height),
         summary=Summary(
@@ -63,7 +69,7 @@ def read_matrix(source: Any, reading: Reading) -> Purchases:
             customers=height,
             items=width,
             pairs=pairs,
-            robot=Robot.among(Positions(height), matrix),
+            robot=Robot.among(Positions(height), uploaded or matrix),
         ),
     )
 
@@ -76,15 +82,45 @@ def _namespace(source: Any) -> Namespace:
     return cupy
 
 
+def _checked_on(device: Namespace, source: Any, threads: int) -> tuple[Sparse, Sparse] | None:
+    """A canonical matrix of the host's, and the copy of it that the device checked.
+
+    None where the host has to tidy it, or the device fails. Planning then meets that failure, and names it.
+    """
+    if source.format != "csr" or source.dtype.itemsize > 8:
+        return None
+
+    def on_host(own: Array, checked: Array) -> Array:
+        """What had to be converted is quicker fetched than converted again."""
+        if own.dtype == checked.dtype:
+            return np.ascontiguousarray(own[: len(checked)])
+        return transferred([checked], device, threads)[0]
+
+    try:
+        starts, indices, values = transferred([source.indptr, source.indices, source.data], device, threads)
+        if (there := _canonical(starts, indices, values, source.shape[1], device)) is None:
+            return None
+        starts, indices = on_host(source.indptr, there.starts), on_host(source.indices, there.indices)
+    except (MemoryError, RuntimeError):
+        return None
+    values = None if there.values is None else on_host(source.data, there.values)
+    return Sparse(starts, indices, values, there.width), there
+
+
 def _as_it_lies(source: Any, xp: Namespace) -> Sparse | None:
     """The caller's own arrays, if they are canonical. SciPy's cached flags are neither trusted nor set."""
     if source.format != "csr":
         return None
-    starts = source.indptr.astype(np.int64, copy=False)
-    indices, values = source.indices[: int(starts[-1])], source.data[: int(starts[-1])]
-    if int(starts[0]) != 0 or len(indices) != int(starts[-1]) or bool((starts[1:] < starts[:-1]).any()):
+    return _canonical(source.indptr, source.indices, source.data, source.shape[1], xp)
+
+
+def _canonical(starts: Array, indices: Array, values: Array, width: int, xp: Namespace) -> Sparse | None:
+    """The matrix of these compressed rows, unless it has repeats, zeros or entries out of order."""
+    starts, entries = starts.astype(np.int64, copy=False), int(starts[-1])
+    indices, values = indices[:entries], values[:entries]
+    if int(starts[0]) != 0 or len(indices) != entries or bool((starts[1:] < starts[:-1]).any()):
         raise InputError("The matrix is damaged: its row offsets do not fit its entries. Build it again.")
-    if len(indices) and int(indices.view(f"u{indices.itemsize}").max()) >= source.shape[1]:
+    if len(indices) and int(indices.view(f"u{indices.itemsize}").max()) >= width:
         raise InputError("The matrix is damaged: it has an entry outside its columns. Build it again.")
 
     rises = xp.ones(len(indices) + 1, bool)
@@ -98,7 +134,7 @@ def _as_it_lies(source: Any, xp: Namespace) -> Sparse | None:
         return None
     contiguous = None if values is None else xp.ascontiguousarray(values)
     return Sparse(
-        xp.ascontiguousarray(starts), xp.ascontiguousarray(indices, np.int32), contiguous, source.shape[1], xp
+        xp.ascontiguousarray(starts), xp.ascontiguousarray(indices, np.int32), contiguous, width, xp
     )
 
 

@@ -1,6 +1,7 @@
 """Rows in memory, kept as the back end's blocks: nothing is joined or looked up until it is asked for."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import count, repeat
 from typing import Any
@@ -33,7 +34,7 @@ class Computed:
         extra: dict[str, Any] | None = None,
     ) -> None:
         self.items, self._labels = purchases.items, purchases.labels
-        self._made_from = purchases, settings, extra
+        self._made_from = replace(purchases, uploaded=None), settings, extra  # holds no memory of a GPU
         self._blocks = [block for block in blocks if len(block.neighbours)]
 
     @cached_property

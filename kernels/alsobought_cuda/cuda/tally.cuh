@@ -1,4 +1,4 @@
-// One row's sums for a tile of columns, in shared memory.
+// Counting: one row's sums for a tile of columns, in shared memory.
 
 constexpr int COUNTER_WORDS = COUNTING == COUNTS ? 1 : 3;  // the support, and the two halves of d
 
@@ -24,7 +24,7 @@ struct Tally {
     __device__ int claim(int column, int most_probes) const {
         if (!hashed) return column - first;
         unsigned tenant = column + 1;
-        int slot = __umulhi(tenant * 2654435769u, slots);  // Fibonacci hashing
+        int slot = scattered(tenant, slots);
         for (int probe = 0; probe < most_probes; ++probe) {
             unsigned found = atomicCAS(&tenants()[slot], 0u, tenant);
             if (found == 0 || found == tenant) return slot;
@@ -51,3 +51,23 @@ struct Tally {
         return (unsigned long long)highs()[slot] << 32 | lows()[slot];
     }
 };
+
+// Adds the source's updates that lie in the tile. Returns false, in every thread, if they have more columns
+// than the tally has slots for.
+template <typename Source>
+__device__ __forceinline__ bool count(const Source& source, const Tally& tally, const Lineup& lineup,
+                                      int most_probes) {
+    auto add = [&](Update update) {
+        if (update.column < tally.first || update.column >= tally.last) return true;
+        int slot = tally.claim(update.column, most_probes);
+        if (slot >= 0) tally.add(slot, 1LL * update.left * update.right);
+        return slot >= 0;
+    };
+    tally.clear();
+    for (long long first = source.visits.begin; first < source.visits.end; first += blockDim.x) {
+        long long visit = first + threadIdx.x;
+        Span span = visit < source.visits.end ? source.entries(visit, tally.first, tally.last) : Span{0, 0};
+        if (!lineup.for_each_update(source, first, span, add)) return false;
+    }
+    return true;
+}

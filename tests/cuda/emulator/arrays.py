@@ -1,7 +1,8 @@
-"""Device arrays that compute with NumPy and refuse what CuPy refuses.
+"""Device arrays that compute with NumPy, and refuse whatever CuPy refuses or does differently.
 
-What exists, and with which keywords, is read from the installed CuPy. The rules that no signature shows are
-from its source, and are spelled out in `_check_details`.
+What exists, and with which keywords, is read from the installed CuPy. Of that, only what `operations` names
+is allowed. The rules that no signature shows are from CuPy's source, and are spelled out in `_check_details`
+and `_check_values`.
 """
 
 import inspect
@@ -13,22 +14,16 @@ import cupy
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from tests.cuda.emulator.operations import MOVES, TRIALS
+
 POISON = 0xA5
 TAKES_HOST_ARRAYS = {"array", "asarray"}
-NEEDS_HOST_SIZES = {"arange", "empty", "eye", "full", "linspace", "ones", "zeros"}
+NEEDS_HOST_SIZES = {"arange", "empty", "full", "ones", "zeros"}
 COMPUTES = {"all", "any", "astype", "max", "min", "sum"}  # besides the ufuncs
-SCATTERS = {
-    "add": "int32 int64 uint32 uint64 float16 float32 float64",
-    "subtract": "int32 uint32",
-    **dict.fromkeys(["maximum", "minimum"], "int32 int64 uint32 uint64 float32 float64"),
-    **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor"], "int32 int64 uint32 uint64"),
-}
-UFUNC_METHODS = {
-    "reduce": {"add", "multiply"},
-    "accumulate": {"add", "multiply"},
-    "reduceat": {"add"},
-    "at": SCATTERS,
-}
+
+
+class UnlikeNumPy(AssertionError):
+    """CuPy would accept the call, and might give another result than NumPy."""
 
 
 class DeviceArray(NDArrayOperatorsMixin):
@@ -62,6 +57,11 @@ class DeviceArray(NDArrayOperatorsMixin):
         out[...] = self._memory
         return out
 
+    def set(self, array):
+        self._card.before_copy(self._memory)
+        assert (array.dtype, array.shape) == (self.dtype, self.shape)
+        self._memory[...] = array
+
     def __array__(self, *args, **options):
         raise TypeError("Implicit conversion to a NumPy array is not allowed. Please use `.get()`.")
 
@@ -78,7 +78,11 @@ class DeviceArray(NDArrayOperatorsMixin):
         return wrap(self._card, self._memory[_index(key)])
 
     def __setitem__(self, key, value):
-        self._memory[_index(key)] = unwrap(value, lists=False)
+        key, value = _index(key), unwrap(value, lists=False)
+        self._memory[key] = value
+        scattered = any(isinstance(part, np.ndarray) for part in (key if isinstance(key, tuple) else [key]))
+        if scattered and np.ndim(value) and (self._memory[key] != value).any(where=value == value):
+            raise UnlikeNumPy("of several values for one place, CuPy keeps any")
 
     def __iter__(self):
         return (self[place] for place in range(len(self)))
@@ -109,6 +113,8 @@ class Function:
         self.card, self.name, self.real, self.stand_in = card, name, real, stand_in
 
     def __call__(self, *args, **options):
+        if self.name not in TRIALS and self.name not in MOVES:
+            raise UnlikeNumPy(f"{self.name} has not been held to NumPy's on a card. Add it to operations.py.")
         elementwise = isinstance(self.real, cupy.ufunc)
         if unknown := options.keys() - ({"out", "dtype", "casting"} if elementwise else _keywords(self.real)):
             raise TypeError(f"CuPy's {self.name} has no keyword {unknown}")
@@ -118,16 +124,18 @@ class Function:
         args = [unwrap(arg, lists=not elementwise) for arg in args]
         if elementwise or self.name in COMPUTES:
             args = [_flushed(arg) for arg in args]
+        options = {name: unwrap(value) for name, value in options.items()}
         with np.errstate(all="ignore"):
-            result = self.stand_in(*args, **{name: unwrap(value) for name, value in options.items()})
-        if self.name in ("empty", "empty_like"):
+            _check_values(self.name, args, options)
+            result = self.stand_in(*args, **options)
+        if elementwise or self.name in COMPUTES:
+            result = _flushed(result)
+        if self.name == "empty":
             self.card.before_allocating(result.nbytes)
             result.ravel(order="K").view(np.uint8).fill(POISON)
         return wrap(self.card, result)
 
     def __getattr__(self, method):
-        if self.name not in UFUNC_METHODS.get(method, ()):
-            raise NotImplementedError(f"CuPy has no {self.name}.{method}")
         name = f"{self.name}.{method}"
         return Function(self.card, name, getattr(self.real, method), getattr(self.stand_in, method))
 
@@ -139,14 +147,25 @@ def _check_details(name, args, options):
         raise TypeError(f"CuPy's {name} needs a device array")
     if name in NEEDS_HOST_SIZES and isinstance(args[0], DeviceArray):
         raise TypeError(f"CuPy's {name} needs its size on the host. Use int().")
-    if name.endswith(".at") and args[0].dtype.name not in SCATTERS[name[:-3]].split():
-        raise TypeError(f"CuPy's {name} does not support {args[0].dtype}")
     if name == "searchsorted" and not isinstance(args[1], DeviceArray | int | float):
         raise NotImplementedError("Only python scalars or ndarrays are supported for v")
-    if name == "lexsort" and not isinstance(args[0], DeviceArray):
-        raise TypeError("CuPy's lexsort needs its keys stacked in one array")
-    if name in ("concatenate", "stack") and not all(isinstance(part, DeviceArray) for part in args[0]):
+    if name == "concatenate" and not all(isinstance(part, DeviceArray) for part in args[0]):
         raise TypeError("Only cupy arrays can be concatenated")
+
+
+def _check_values(name, args, options):
+    """Refuse the uses of an allowed operation in which CuPy's result may differ."""
+    floats = isinstance(args[0], np.ndarray) and args[0].dtype.kind == "f"
+    if name.endswith(".at") and args[0].dtype != np.uint64:
+        raise UnlikeNumPy(f"{name} on floats rounds to float32 or depends on order, and few integers have it")
+    if name == "bincount" and (len(args) > 1 or "weights" in options):
+        raise UnlikeNumPy("a sum of weights depends on its order")
+    if name in ("sum", "cumsum") and floats and ((args[0] % 1).any() or np.abs(args[0]).sum() > 2**53):
+        raise UnlikeNumPy("a sum of floats depends on its order")
+    if name == "astype" and floats and np.dtype(args[1]).kind in "iu":
+        limits = np.iinfo(args[1])
+        if not ((args[0] >= float(limits.min)) & (args[0] < float(limits.max + 1))).all():
+            raise UnlikeNumPy("a float that does not fit an integer is cast differently")
 
 
 @cache
@@ -158,7 +177,7 @@ def _keywords(real):
 
 
 def _flushed(value):
-    """CuPy's kernels read a float32 below 2**-126 as zero."""
+    """CuPy's kernels read and write a float32 below 2**-126 as zero."""
     if isinstance(value, np.ndarray) and value.dtype == np.float32:
         subnormal = (np.abs(value) < 2.0**-126) & (value != 0)
         return np.where(subnormal, np.float32(0), value) if subnormal.any() else value

@@ -13,15 +13,18 @@ from tests.cuda.emulator.kernels import EmulatedKernel, watched_build
 class Card:
     ndarray = DeviceArray
 
-    def __init__(self, *, shared_bytes=64 << 10, capability="75", edit=None, build=watched_build):
+    def __init__(self, *, shared_bytes=64 << 10, capability="75", cuda=13, edit=None, build=watched_build):
         """`edit` changes each kernel's source before `build` compiles it."""
         self.shared_bytes, self.edit, self.build = shared_bytes, edit, build
         self.free_bytes = self.largest_allocation = 1 << 32
         self.kernels = []
-        self.launches = []  # the name and block size of each
+        self.launches = []
         self.pointers = {}  # the arrays whose addresses were taken for the next launch
         self.unfinished = []  # what kernels have written since the last wait for them
         self._thread = threading.local()
+        self._pool = Names(malloc=object(), free_bytes=lambda: 0, total_bytes=lambda: 0)
+        self._pool.free_all_blocks = lambda: None
+        self.allocator = self._pool.malloc
 
         card = self
 
@@ -41,7 +44,9 @@ class Card:
         self.cuda = Names(
             Device=Handle,
             Stream=lambda non_blocking: Names(use=lambda: setattr(self._thread, "apart", non_blocking)),
-            get_current_stream=lambda: Names(synchronize=self.unfinished.clear),
+            get_current_stream=lambda: Names(synchronize=self._synchronize),
+            get_allocator=lambda: self.allocator,
+            nvrtc=Names(getVersion=lambda: (cuda, 0)),
             alloc_pinned_memory=lambda size: bytearray([POISON]) * (size + 512),
             runtime=Names(getDeviceProperties=lambda number: properties),
             compiler=Names(CompileException=cupy.cuda.compiler.CompileException),
@@ -57,7 +62,7 @@ class Card:
         return Names(get_function=lambda name: EmulatedKernel(self, name, text))
 
     def get_default_memory_pool(self):
-        return Names(free_bytes=lambda: 0, total_bytes=lambda: 0, free_all_blocks=lambda: None)
+        return self._pool
 
     def asnumpy(self, array):
         return array.get() if isinstance(array, DeviceArray) else np.asarray(array)
@@ -65,6 +70,10 @@ class Card:
     def before_allocating(self, size):
         if size > self.largest_allocation:
             raise cupy.cuda.memory.OutOfMemoryError(size, 0)
+
+    def _synchronize(self):
+        if not getattr(self._thread, "apart", False):
+            self.unfinished.clear()
 
     def before_copy(self, memory):
         """A copy on the kernels' own stream waits for them, and a copy on another does not."""

@@ -12,8 +12,9 @@ struct Dimension {
 
 namespace emulator {
 [[gnu::const]] Dimension thread(), block(), threads(), blocks();
-int barrier(int line, int vote);
+int barrier(int line, bool vote);  // gives the number of votes
 int shuffle(int line, unsigned mask, int value, int lane);
+unsigned ballot(int line, unsigned mask, bool vote);
 template <typename Word> Word add(Word* address, Word amount);
 unsigned compare_and_swap(unsigned* address, unsigned expected, unsigned value);
 }  // namespace emulator
@@ -23,13 +24,16 @@ unsigned compare_and_swap(unsigned* address, unsigned expected, unsigned value);
 #define blockDim emulator::threads()
 #define gridDim emulator::blocks()
 #define __syncthreads() emulator::barrier(__LINE__, 0)
-#define __syncthreads_or(vote) emulator::barrier(__LINE__, vote)
+#define __syncthreads_or(vote) (emulator::barrier(__LINE__, vote) > 0)
+#define __syncthreads_count(vote) emulator::barrier(__LINE__, vote)
+#define __ballot_sync(mask, vote) emulator::ballot(__LINE__, mask, vote)
 #define __shfl_sync(mask, value, lane) emulator::shuffle(__LINE__, mask, value, (lane) % 32)
 #define __shfl_up_sync(mask, value, delta) \
     emulator::shuffle(__LINE__, mask, value, threadIdx.x % 32 - (delta))
 #define atomicAdd emulator::add
 #define atomicCAS emulator::compare_and_swap
 
+#define __ffs __builtin_ffs
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, value)
 #define __uint_as_float(bits) __builtin_bit_cast(float, bits)
 #define __longlong_as_double(bits) __builtin_bit_cast(double, bits)

@@ -6,6 +6,7 @@ import os
 import subprocess
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from alsobought_cuda.arguments import Arguments
 
@@ -31,10 +32,19 @@ class KernelFault(AssertionError):
     """A race, a bad access, an overflow or a divergent barrier."""
 
 
+class Launch(NamedTuple):
+    """What a kernel did. Work is counted in loads, stores and atomics, to global or shared memory."""
+
+    kernel: str
+    threads: int
+    accesses: dict  # for each array that it was given
+    block_work: list
+
+
 class Buffer(ctypes.Structure):
     _fields_ = [
         ("name", ctypes.c_char_p),
-        *((name, ctypes.c_size_t) for name in ("begin", "bytes", "writable")),
+        *((name, ctypes.c_size_t) for name in ("begin", "bytes", "writable", "accesses")),
     ]
 
 
@@ -77,7 +87,8 @@ def with_entry(text, name):
         f"static_assert(sizeof({struct}) == {layout.itemsize});",
     ]
     lines += [
-        f"static_assert(__builtin_offsetof({struct}, {n}) == {layout.fields[n][1]});" for n in layout.names
+        f"static_assert(__builtin_offsetof({struct}, {field.path}) == {layout.fields[key][1]});"
+        for key, field in arguments.fields.items()
     ]
     lines += [f'extern "C" void entry(const {struct}* job) {{ {name}(*job); }}']
     return "\n".join(lines)
@@ -109,9 +120,10 @@ class EmulatedKernel:
                 if not field.constant:
                     self.card.unfinished.append(array)
         self.card.pointers.clear()
-        self.card.launches.append((self.name, threads))
 
         entry, given = self.library.entry, (Buffer * len(buffers))(*buffers)
-        address = ctypes.c_void_p(packed.ctypes.data)
-        if fault := self.library.launch(entry, address, blocks, threads, shared_mem, given, len(given)):
+        address, work = ctypes.c_void_p(packed.ctypes.data), (ctypes.c_uint64 * blocks)()
+        if fault := self.library.launch(entry, address, blocks, threads, shared_mem, given, len(given), work):
             raise KernelFault(f"{self.name}: {fault.decode()}")
+        accesses = {buffer.name.decode(): buffer.accesses for buffer in given}
+        self.card.launches.append(Launch(self.name, threads, accesses, list(work)))

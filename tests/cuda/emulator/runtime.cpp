@@ -3,7 +3,8 @@
 // Kernels are compiled with -fsanitize=thread, which makes g++ call a hook before each load and store. The
 // hooks are defined here instead of in the sanitizer's library, and they apply CUDA's rules: two threads may
 // touch one word only if both read, both are atomic, or a barrier of their block lies between them.
-// So a race is found whether or not it changes the result.
+// So a race is found whether or not it changes the result. The hooks also count the accesses, which are the
+// emulator's measure of work.
 
 #include <ucontext.h>
 
@@ -17,19 +18,21 @@
 #include "cuda.h"
 
 constexpr int WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 1 << 16, SHARED_BYTES = 256 << 10;
+constexpr int MOST_SHUFFLES = 100000;  // of a warp between two barriers
 
 unsigned long long shared_memory[SHARED_BYTES / 8];
 
 struct Buffer {  // as the test device passes it
     const char* name;
     uintptr_t begin, bytes, writable;
+    uintptr_t accesses;  // counted during the launch
 };
 
 namespace {
 
 // ---- Fibers
 
-enum State { RUNNING, AT_SHUFFLE, AT_BARRIER, DONE };
+enum State { RUNNING, AT_SHUFFLE, AT_BALLOT, AT_BARRIER, DONE };
 
 struct Fiber {
     void* resume[5];
@@ -95,6 +98,7 @@ struct Watched : Buffer {
 std::vector<Watched> buffers;
 Watched shared;
 bool hooked;  // whether this kernel reports its loads and stores, which one built for gcov does not
+uint64_t* block_accesses;
 uint32_t phase, first_phase_of_block;  // a phase ends at each barrier
 
 void watch(Watched& buffer, uintptr_t offset, Kind kind) {
@@ -128,6 +132,7 @@ void access(const void* pointer, uintptr_t bytes, Kind kind) {
     if (address - reinterpret_cast<uintptr_t>(stacks[thread_now]) < STACK_BYTES) return;
     Watched* buffer = find_buffer(address);
     if (!buffer || address + bytes > buffer->begin + buffer->bytes) return fail("an access out of range");
+    ++buffer->accesses, ++block_accesses[block_now];
     if (address & (bytes - 1)) fail(std::string("a misaligned access to ") + buffer->name);
     if (!buffer->writable) return kind == READ ? void() : fail(std::string("a write to ") + buffer->name);
     for (uintptr_t done = 0; done < bytes; done += 4) watch(*buffer, address - buffer->begin + done, kind);
@@ -146,18 +151,24 @@ bool in_step(unsigned first, unsigned count) {
 
 // Runs a warp up to its next barrier or its end.
 bool run_warp(unsigned first, const std::vector<unsigned>& lanes) {
-    while (true) {
+    for (int shuffles = 0; shuffles < MOST_SHUFFLES; ++shuffles) {
         for (unsigned lane : lanes) {
             thread_now = first + lane;
             switch_fiber(scheduler, fibers[thread_now].resume);
             if (!fault.empty()) return false;
         }
         if (!in_step(first, WARP)) return false;
-        if (fibers[first].state != AT_SHUFFLE) return true;
+        State state = fibers[first].state;
+        if (state != AT_SHUFFLE && state != AT_BALLOT) return true;
+        unsigned votes = 0;
+        for (unsigned lane : lanes) votes |= unsigned(fibers[first + lane].value != 0) << lane;
         for (Fiber* fiber = fibers + first; fiber < fibers + first + WARP; ++fiber) {
-            fiber->answer = fiber->source_lane < 0 ? fiber->value : fibers[first + fiber->source_lane].value;
+            Fiber* source = fiber->source_lane < 0 ? fiber : fibers + first + fiber->source_lane;
+            fiber->answer = state == AT_BALLOT ? votes : source->value;
         }
     }
+    fault = "a warp is in an endless loop on line " + std::to_string(fibers[first].line);
+    return false;
 }
 
 std::vector<unsigned> shuffled(unsigned count) {
@@ -176,8 +187,8 @@ bool run_block() {
         }
         if (!in_step(0, block_threads)) return false;
         if (fibers[0].state == DONE) return true;
-        int any = std::any_of(fibers, fibers + block_threads, [](Fiber& fiber) { return fiber.value; });
-        for (unsigned thread = 0; thread < block_threads; ++thread) fibers[thread].answer = any;
+        int votes = std::count_if(fibers, fibers + block_threads, [](Fiber& fiber) { return fiber.value; });
+        for (unsigned thread = 0; thread < block_threads; ++thread) fibers[thread].answer = votes;
     }
 }
 
@@ -190,12 +201,17 @@ Dimension block() { return {block_now}; }
 Dimension threads() { return {block_threads}; }
 Dimension blocks() { return {grid_blocks}; }
 
-int barrier(int line, int vote) { return stop(AT_BARRIER, line, vote); }
+int barrier(int line, bool vote) { return stop(AT_BARRIER, line, vote); }
 
 int shuffle(int line, unsigned mask, int value, int lane) {
     if (mask != ~0u) fail("a shuffle of part of a warp");
     fibers[thread_now].source_lane = lane;
     return stop(AT_SHUFFLE, line, value);
+}
+
+unsigned ballot(int line, unsigned mask, bool vote) {
+    if (mask != ~0u) fail("a ballot of part of a warp");
+    return stop(AT_BALLOT, line, vote);
 }
 
 template <typename Word> Word add(Word* address, Word amount) {
@@ -216,9 +232,9 @@ unsigned compare_and_swap(unsigned* address, unsigned expected, unsigned value) 
 
 extern "C" {
 
-// Returns what went wrong, or an empty text.
+// Returns what went wrong, or an empty text. Counts the accesses to each buffer, and those of each block.
 const char* launch(void (*entry)(const void*), const void* packed, unsigned blocks, unsigned threads,
-                   unsigned shared_bytes, const Buffer* given, unsigned count) {
+                   unsigned shared_bytes, Buffer* given, unsigned count, uint64_t* accesses) {
     kernel = entry, arguments = packed, grid_blocks = blocks, block_threads = threads;
     if (!fault.empty()) started_fibers = 0;  // they were abandoned in the middle of a kernel
     fault.clear();
@@ -230,11 +246,12 @@ const char* launch(void (*entry)(const void*), const void* packed, unsigned bloc
     shared = watched({"shared memory", reinterpret_cast<uintptr_t>(shared_memory), shared_bytes, true});
     buffers.clear();
     std::transform(given, given + count, std::back_inserter(buffers), watched);
-    phase = 0, hooked = false;
+    phase = 0, hooked = false, block_accesses = accesses;
     for (unsigned block : shuffled(blocks)) {
         block_now = block;
         if (!run_block()) break;
     }
+    std::copy(buffers.begin(), buffers.end(), given);
     return fault.c_str();
 }
 

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.arrays import to_arrow, to_numpy
-from alsobought.contract import Array, Namespace
-from alsobought.contract.sparse import to_host
+from alsobought.contract import Array, Namespace, to_host
 from alsobought.reading.columns.cells import as_text, split, trimmed
 from alsobought.reading.columns.spool import Spool
 from alsobought.reading.log import Column, UnusableColumn

@@ -66,11 +66,13 @@ def open_id_list(file: File, role: str, name_in_log: str | None) -> Iterator[Log
 
 
 def _suit_cudf(files: list[File]) -> bool:
-    """Whether these are plain Parquet files on this machine, and cuDF works."""
+    """Whether these are plain Parquet files on this machine, and a recent cuDF works."""
     if any(file.system or file.partitions or not file.path.endswith(".parquet") for file in files):
         return False
+    from alsobought.reading.formats.device import cudf_is_recent
+
     try:
-        return bool(find_spec("cudf") and import_module("cudf"))
+        return bool(find_spec("cudf")) and cudf_is_recent()
     except Exception as error:  # importing cuDF also checks the driver and the card
         logger.warning(f"Reading on the CPU, because cuDF is installed and fails to start: {error}")
         return False

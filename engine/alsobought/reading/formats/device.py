@@ -1,5 +1,6 @@
 """cuDF frames, and Parquet through cuDF. Rows stay on the GPU; only a column's distinct values leave it."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,19 @@ from alsobought.reading.log import Batches, Coded, Log, UnusableColumn
 from alsobought.reading.sources.files import File
 
 BATCH_ROWS = 1 << 26  # row groups are read this many rows at a time: far below the 2**31 of a cuDF column
+OLDEST_CUDF = (26, 10)
+
+
+def cudf_is_recent() -> bool:
+    """Whether the installed cuDF is at least the release that the calls here were written for."""
+    import cudf
+
+    year, month = map(int, cudf.__version__.split(".")[:2])
+    if not (recent := (year, month) >= OLDEST_CUDF):
+        logging.getLogger("alsobought").info(
+            "Reading on the CPU, because cuDF %s is older than %s.%s.", cudf.__version__, *OLDEST_CUDF
+        )
+    return recent
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,10 @@ def is_frame(source: Any) -> bool:
 def frame_log(frame: Any, on_host: bool) -> Log:
     libraries = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
     if is_frame(frame) and "cudf" in libraries:
-        from alsobought.reading.formats.device import device_frame_log
+        from alsobought.reading.formats.device import cudf_is_recent, device_frame_log
 
-        return _stream_log(frame.to_arrow()) if on_host else device_frame_log(NAME, frame)
+        stays = not on_host and cudf_is_recent()
+        return device_frame_log(NAME, frame) if stays else _stream_log(frame.to_arrow())
     if is_frame(frame) and "pandas" in libraries:
         index = [(name, frame.index.get_level_values(at)) for at, name in enumerate(frame.index.names)]
         named = [(name, level) for name, level in index if name is not None and name not in frame.columns]

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from alsobought.arrays import firsts, pick
-from alsobought.contract import Array, Sparse
-from alsobought.contract.sparse import to_host
+from alsobought.contract import Array, Sparse, to_host
 from alsobought.errors import InputError
 from alsobought.ids import Ids
 from alsobought.options.reading import GUEST_NUMBERS, NONE

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from alsobought.arrays import TEXT
-from alsobought.contract import Array
-from alsobought.contract.sparse import to_host
+from alsobought.contract import Array, to_host
 from alsobought.errors import InputError
 from alsobought.ids import Ids
 from alsobought.options.reading import NONE
