@@ -36,8 +36,10 @@ def answer_of(result: Any, items: NDArray[np.intp]) -> Answer:
 def true_cosines(matrix: csr_matrix, items: NDArray[np.intp]) -> csr_array:
     """The sampled items' cosines with every item, in float64."""
     exact = csr_array(matrix, dtype=np.float64)
-    exact.data /= np.sqrt(np.bincount(exact.indices, exact.data**2))[exact.indices]
-    return (exact[:, items].T.tocsr() @ exact).sorted_indices()
+    lengths = np.sqrt(np.bincount(exact.indices, exact.data**2, exact.shape[1]))
+    dots = (exact[:, items].T.tocsr() @ exact).sorted_indices()
+    dots.data /= lengths[dots.indices] * lengths[items].repeat(np.diff(dots.indptr))
+    return dots
 
 
 def deviation(sampled: csr_array, truth: csr_array, items: NDArray[np.intp], k: int) -> float:

@@ -1,11 +1,13 @@
 """The top-k cosine table from stock GPU libraries, from a host matrix to lists on the host.
 
-Each baseline uploads and prepares, and then does blocks of rows. Like the CPU peers, both list an item as its
-own neighbour and leave ties open, and neither reports the support.
+Each baseline uploads and prepares, and then does blocks of rows. Like the CPU peers, each lists an item as its
+own neighbour and leaves ties open, and none reports the support.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import pairwise
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -14,7 +16,7 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse import csr_array, csr_matrix
 
-from alsobought.contract import Array
+from alsobought.contract import Array, to_host
 from alsobought.errors import UnavailableError
 from benchmarks.agreement import PEER_TOLERANCE
 from benchmarks.gpu.cases import Case, Setup
@@ -53,6 +55,29 @@ def dense_product(setup: Setup) -> Iterator[dict[str, Any]]:
         raise UnavailableError("PyTorch finds no GPU")
     prepare = partial(_dense, torch, "cpu" if setup.rehearsal else "cuda")
     return (_measure("PyTorch dense product", prepare, case) for case in setup.cases())
+
+
+def nearest_neighbours(setup: Setup) -> Iterator[dict[str, Any]]:
+    """cuML's search, or in a rehearsal scikit-learn's, which takes the same calls."""
+    library = "sklearn" if setup.rehearsal else "cuml"
+    if not find_spec(library):
+        raise UnavailableError(f"{library} is not installed")
+    setup.backend()
+    sparse = import_module("scipy.sparse" if setup.rehearsal else "cupyx.scipy.sparse")
+    prepare = partial(_nearest, import_module(f"{library}.neighbors").NearestNeighbors, sparse)
+    return (_measure("cuML NearestNeighbors", prepare, case) for case in setup.cases())
+
+
+def _nearest(search: Any, sparse: Any, matrix: csr_matrix, k: int) -> Prepared:
+    """Brute-force search by cosine distance, which gives unrelated items too, at a distance of 1."""
+    by_item, width = sparse.csr_matrix(matrix).T.tocsr(), matrix.shape[1]
+    index = search(n_neighbors=min(k + 1, width), metric="cosine", algorithm="brute").fit(by_item)
+
+    def lists(first: int, last: int) -> tuple[Array, Array, Array]:
+        distances, neighbours = map(to_host, index.kneighbors(by_item[first:last]))
+        return 1 - distances.ravel(), neighbours.ravel(), np.arange(last - first + 1) * distances.shape[1]
+
+    return Prepared([*range(0, width, DENSE_ROWS), width], lists)
 
 
 def _sparse(xp: Any, sparse: Any, fetch: Callable[[Array], Array], matrix: csr_matrix, k: int) -> Prepared:

@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import Any
 
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
-RIVALS = {"GPU baseline": ("cupy", "torch"), "CPU peer": ("peers",)}
+RIVALS = {
+    "best GPU baseline": ("cupy", "torch", "cuml"),
+    "best CPU peer": ("peers",),
+    "our CPU path": ("numba",),
+}
 
 
 @dataclass
@@ -16,6 +20,7 @@ class Result:
     status: str
     reason: str = ""
     records: list[dict[str, Any]] = field(default_factory=list)
+    seconds: float | None = None  # that the stage took, if it came to an end
 
     def save(self, folder: Path) -> None:
         draft = folder / f"{self.stage}.draft"
@@ -28,11 +33,11 @@ class Result:
         return cls(**json.loads(path.read_text())) if path.exists() else cls(stage, NOT_RUN, "not asked for")
 
 
-def summary(results: list[Result], rehearsal: bool) -> str:
-    lines = ["A rehearsal on the CPU: nothing ran on a GPU, and the times mean nothing."] * rehearsal
-    lines += [
-        f"{result.stage:<10} {result.status}{': ' * bool(result.reason)}{result.reason}" for result in results
-    ]
+def summary(results: list[Result], remarks: list[str]) -> str:
+    lines = list(remarks)
+    for result in results:
+        took = "" if result.seconds is None else f" ({result.seconds:.0f} s)"
+        lines.append(f"{result.stage:<10} {result.status}{took}{': ' * bool(result.reason)}{result.reason}")
 
     right = defaultdict(list)  # a wrong answer sets no bar
     for result in results:
@@ -49,7 +54,13 @@ def summary(results: list[Result], rehearsal: bool) -> str:
         )
         for kind, stages in RIVALS.items():
             rivals = [record for rival in stages for record in right[rival, *case]]
-            lines.append(f"    best {kind}: {_beside(ours, rivals) if rivals else 'none ran'}")
+            lines.append(f"    {kind}: {_beside(ours, rivals) if rivals else 'none ran'}")
+    lines += [
+        "{lines:,} lines, {run}: {whole_seconds:.2f} s on {backend}".format(**record)
+        for result in results
+        for record in result.records
+        if "whole_seconds" in record
+    ]
     return "".join(f"{line}\n" for line in lines)
 
 

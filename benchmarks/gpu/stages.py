@@ -1,121 +1,62 @@
 """The stages. Each yields records, and raises `UnavailableError` if this machine cannot run it."""
 
 import os
-import shutil
-import subprocess
-import sys
+import traceback
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from time import perf_counter
 from typing import Any, NamedTuple
 
-from scipy.sparse import save_npz
-
 from alsobought.errors import UnavailableError
-from benchmarks.agreement import PEER_TOLERANCE
-from benchmarks.gpu.baselines import dense_product, sparse_product
+from benchmarks.gpu import baselines, command, ours, peers, testing, vectors
 from benchmarks.gpu.cases import Setup
-from benchmarks.gpu.ours import ours
 from benchmarks.gpu.results import FAILED, NOT_RUN, PASSED, Result
-from benchmarks.gpu.vectors import vectors
-from benchmarks.measuring import measure
-from benchmarks.timing import ROOT, describe_machine, in_own_process
-from benchmarks.tools import PEERS
-
-Records = Iterator[dict[str, Any]]
-
-SUITES = ["tests/contract", "tests/cuda/test_kernels.py", "tests/measures"]
-# The tiny cases for the sanitizer: with the self-check before them, they take every path at both sizes.
-SANITIZED = "test_every_path_gives_the_reference_s_lists"
-SANITIZER_OPTIONS = [
-    "--error-exitcode=1",
-    "--report-api-errors=no",
-    "--kernel-name",
-    "regex=^(top_k|transpose|pack)$",
-]
-
-
-def contract(setup: Setup) -> Records:
-    """Every test that takes a back end, on the card."""
-    setup.backend()
-    for suite in SUITES:
-        yield {"suite": suite, **_pytest(setup, [], suite)}
-
-
-def peers(setup: Setup) -> Records:
-    if not (present := [name for name in PEERS if find_spec(name)]):
-        raise UnavailableError(f"none of {', '.join(PEERS)} is installed")
-    yield {"machine": describe_machine(present), "missing": sorted(PEERS.keys() - present), "right": True}
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "matrix.npz")
-        for case in setup.cases():
-            save_npz(file, case.matrix, compressed=False)
-            for name in present:
-                job = PEERS[name], file, case.k, setup.threads, 1, case.items
-                measured = in_own_process(measure, *job, environment={"OPENBLAS_NUM_THREADS": "1"})
-                report = case.report(name, measured.answer.sampled, PEER_TOLERANCE)
-                yield report | {"seconds": measured.seconds, "threads": setup.threads}
-
-
-def sanitizer(setup: Setup) -> Records:
-    setup.backend()
-    if setup.rehearsal:
-        yield {"tool": "none", **_pytest(setup, [], "tests/cuda/test_kernels.py", "-k", SANITIZED)}
-    if setup.rehearsal or not (program := shutil.which("compute-sanitizer")):
-        raise UnavailableError("it needs compute-sanitizer and a card")
-    for tool in ("memcheck", "racecheck"):
-        before = [program, f"--tool={tool}", *SANITIZER_OPTIONS]
-        record = _pytest(setup, before, "tests/cuda/test_kernels.py", "-k", SANITIZED, "--without-pool")
-        if "Device not supported" in record["output"]:
-            raise UnavailableError("compute-sanitizer does not support this device")
-        yield {"tool": tool, **record}
-
-
-def _pytest(setup: Setup, before: list[str], *arguments: str) -> dict[str, Any]:
-    backend = "emulated-cuda" if setup.rehearsal else "cuda"
-    options = [
-        "-q",
-        "--tb=short",
-        "--maxfail=5",
-        "-p",
-        "benchmarks.gpu.selecting",
-        f"--only-backend={backend}",
-    ]
-    command = [*before, sys.executable, "-m", "pytest", *options, *arguments]
-    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    return {"right": done.returncode == 0 and " passed" in done.stdout, "output": done.stdout}
 
 
 class Stage(NamedTuple):
-    run: Callable[[Setup], Records]
+    run: Callable[[Setup], Iterator[dict[str, Any]]]
     seconds: int
+    timed: bool = True  # and so it has the machine to itself
 
 
 STAGES = {
-    "contract": Stage(contract, 140),  # most of this is CuPy compiling its own kernels for the first time
-    "ours": Stage(ours, 60),
-    "vectors": Stage(vectors, 39),
-    "cupy": Stage(sparse_product, 50),
-    "torch": Stage(dense_product, 50),
-    "peers": Stage(peers, 70),
-    "sanitizer": Stage(sanitizer, 70),
+    "data": Stage(Setup.prepare, 130, timed=False),
+    "contract": Stage(testing.contract, 130, timed=False),
+    "sanitizer": Stage(testing.sanitizer, 130, timed=False),
+    "ours": Stage(ours.on_card, 60),
+    "numba": Stage(ours.on_cpu, 80),
+    "cupy": Stage(baselines.sparse_product, 50),
+    "torch": Stage(baselines.dense_product, 50),
+    "peers": Stage(peers.peers, 80),
+    "command": Stage(command.whole_runs, 60),
+    "vectors": Stage(vectors.vectors, 35),
+    "cuml": Stage(baselines.nearest_neighbours, 40),
 }
 
 
+def rounds(chosen: list[str]) -> list[list[str]]:
+    """The chosen stages in the order of running: all that time nothing at once, and then each of the rest."""
+    stages = [stage for stage in STAGES if stage in chosen]
+    untimed = [stage for stage in stages if not STAGES[stage].timed]
+    return [untimed] * bool(untimed) + [[stage] for stage in stages if stage not in untimed]
+
+
 def run_stage(stage: str, setup: Setup) -> None:
-    """In a process of its own. Each record is saved as soon as it is made."""
+    """Run a stage in this process, which is its own. Each record is saved as soon as it is made."""
     os.setpgrp()
-    result = Result.load(setup.out, stage)
+    result, started = Result.load(setup.folder, stage), perf_counter()
     try:
         for record in STAGES[stage].run(setup):
             result.records.append(record)
-            result.save(setup.out)
-            print(f"{stage}: {record.get('output', '').strip()[-2000:] or record}", flush=True)
+            result.save(setup.folder)
+            print(f"{stage}: {record}", flush=True)
     except UnavailableError as error:
         result.status, result.reason = NOT_RUN, str(error)
+    except Exception as error:
+        (setup.folder / f"{stage}.log").write_text(traceback.format_exc())
+        result.reason = repr(error)
     else:
         result.status, result.reason = PASSED, ""
     if wrong := sum(not record["right"] for record in result.records):
         result.status, result.reason = FAILED, f"{wrong} of {len(result.records)} results are wrong"
-    result.save(setup.out)
+    result.seconds = perf_counter() - started
+    result.save(setup.folder)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 
 import alsobought
 from alsobought.approximate.index import import_faiss
 from alsobought.errors import UnavailableError
 from benchmarks import datasets
-from benchmarks.approximate import clustered, lists_of, true_recalls
-from benchmarks.gpu.cases import REHEARSED, Setup
+from benchmarks.gpu.cases import REHEARSED_CUSTOMERS, Setup
 from benchmarks.timing import timed
 
 TARGET, HONEST = 0.9, 0.02  # the recall asked for, and how far from the true one the reported one may be
@@ -18,19 +17,20 @@ TARGET, HONEST = 0.9, 0.02  # the recall asked for, and how far from the true on
 
 def vectors(setup: Setup) -> Iterator[dict[str, Any]]:
     """The exact method needs CuPy alone. The stage passes only if FAISS has searched on the card too."""
+    if not find_spec("threadpoolctl"):
+        raise UnavailableError("threadpoolctl is not installed")
+    from benchmarks.approximate import clustered, lists_of, true_recalls
+
     backend, k = setup.backend(), setup.ks[0]
     inputs = {"clustered": {"vectors": clustered(3_000 if setup.rehearsal else 100_000)}}
-    inputs["small"] = {"source": datasets.load("small")[REHEARSED[0] if setup.rehearsal else slice(None)]}
+    inputs["small"] = {"source": datasets.load("small")[: REHEARSED_CUSTOMERS if setup.rehearsal else None]}
     build = partial(alsobought.build, k=k, threads=setup.threads)
     truths = {name: build(**given, backend="numba") for name, given in inputs.items()}
 
     def on_card(name: str, **method: Any) -> tuple[alsobought.Table, dict[str, Any]]:
-        try:
-            with patch("alsobought_cuda.Cuda", lambda threads: backend):
-                build(**inputs[name], **method, backend="cuda")  # compiles
-                seconds, table = timed(lambda: build(**inputs[name], **method, backend="cuda"))
-        except UnavailableError as error:
-            raise RuntimeError("There is a card, so a refusal is a failure.") from error
+        with setup.on_card():
+            build(**inputs[name], **method, backend="cuda")  # compiles
+            seconds, table = timed(lambda: build(**inputs[name], **method, backend="cuda"))
         return table, {"data": name, "k": k, "seconds": seconds, **table.provenance.extra}
 
     table, record = on_card("clustered")

@@ -31,12 +31,11 @@ from benchmarks import datasets
 from benchmarks.reporting import common_arguments, write_results
 from benchmarks.scaling import running
 from benchmarks.scaling.chart import AXES, draw
-from benchmarks.scaling.shop import Shop
+from benchmarks.scaling.shop import LINES_PER_ITEM, Shop
 from benchmarks.timing import ONE_BLAS_THREAD, describe_machine, in_own_process
 from benchmarks.tools import PEERS
 
 FASTEST_PEER = "sparse_dot_topn"  # on `shop`, by benchmarks.peers
-LINES_PER_ITEM = 100
 DISK_PER_LINE = 40  # bytes: the log, what is spilled, and the table
 
 

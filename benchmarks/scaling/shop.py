@@ -20,6 +20,7 @@ SHAPE = datasets.GENERATED["shop"]
 LOG_MEAN = 1.8  # with the shape's sigma, ten lines a customer
 LINES_PER_GROUP = 1_000_000
 GROUPS_PER_FILE = 50
+LINES_PER_ITEM = 100
 SCHEMA = pa.schema({"user": pa.int32(), "item": pa.int32()})
 
 
@@ -29,6 +30,11 @@ class Shop:
 
     millions: int  # of lines
     items: int
+
+    @classmethod
+    def of_size(cls, millions: int) -> "Shop":
+        """A shop whose catalogue is in the usual proportion to its lines."""
+        return cls(millions, millions * 10**6 // LINES_PER_ITEM)
 
     @property
     def name(self) -> str:

@@ -11,6 +11,8 @@ from alsobought_cuda.tuning import BANDS, most_threads
 # A fused multiply-add rounds once where the CPU rounds twice, which changes the last bit of some scores.
 OPTIONS = ("--std=c++17", "--fmad=false")
 
+KERNELS = ("transpose", "top_k", "partition", "top_k_of_part", "merge", "pack")
+
 Counting = Literal["counts", "weights", "windows"]
 
 
