@@ -1,7 +1,7 @@
 """The top-k cosine table from stock GPU libraries, from a host matrix to lists on the host.
 
-Each baseline uploads and prepares, and then does blocks of rows. Like the CPU peers, each lists an item as its
-own neighbour and leaves ties open, and none reports the support.
+Each baseline uploads and prepares, and then does blocks of rows. Like the CPU peers, each lists an item as
+its own neighbour and leaves ties open, and none reports the support.
 """
 
 from collections.abc import Callable, Iterator

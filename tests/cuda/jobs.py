@@ -37,6 +37,7 @@ def tour(counting):
     job = job_of(counting)
     rows, columns = job.left.width, job.right.width
     yield job
+    yield replace(job, k=16)  # a trim must keep exactly k, so it draws many pivots
     yield replace(job, k=40, min_support=2)
     yield replace(
         job,

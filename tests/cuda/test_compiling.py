@@ -2,16 +2,18 @@
 
 import re
 from functools import cache
-from importlib.util import find_spec
+from importlib.resources import files
 
 import pytest
 
 from alsobought.contract.forms import Ratio
+from alsobought_cuda import sources
 from alsobought_cuda.arguments import Arguments
+from alsobought_cuda.device import TURING
 from alsobought_cuda.sources import OPTIONS, Variant, source
 from alsobought_cuda.tuning import most_threads
-from tests.cuda.emulated import require
 from tests.cuda.jobs import COUNTINGS, FORMS
+from tests.cuda.nvrtc import compile_kernel
 
 VARIANTS = [
     Variant(counting, type(form), terms, most_threads(form))
@@ -32,29 +34,22 @@ KERNELS = {
 @cache
 def compiled(kernel, architecture):
     """The assembler's report and the PTX."""
-    require(find_spec("cuda") and find_spec("cuda.bindings"), "NVRTC, on Linux: pip install '.[test]'")
-    from cuda.bindings import nvrtc
-
     name, variant = KERNELS[kernel]
     text = source(name, variant)
     arguments = Arguments(text, name)
     text += f"static_assert(sizeof({arguments.struct}) == {arguments.layout.itemsize});"
-    _, program = nvrtc.nvrtcCreateProgram(text.encode(), b"kernel.cu", 0, [], [])
-    # CuPy adds -ftz. A result from NVRTC's cache would come without the report.
-    options = [*OPTIONS, "-ftz=true", f"-arch=sm_{architecture}", "--ptxas-options=-v", "--no-cache"]
-    [status] = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
-
-    def fetch(size, get):
-        buffer = bytearray(size(program)[1])
-        get(program, buffer)
-        return buffer.decode()
-
-    log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
-    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log
-    return log, fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
+    options = [*OPTIONS, "-ftz=true", f"-arch=sm_{architecture}", "--ptxas-options=-v"]  # CuPy adds -ftz
+    return compile_kernel(text, options, cuda=12 if architecture < TURING else 13)
 
 
-@pytest.mark.parametrize("architecture", [75, 80, 90])
+def test_every_kernel_is_compiled_here():
+    in_files = {
+        file.name[:-3] for file in (files("alsobought_cuda") / "cuda").iterdir() if file.name[-3:] == ".cu"
+    }
+    assert {name for name, _ in KERNELS.values()} == set(sources.KERNELS) == in_files
+
+
+@pytest.mark.parametrize("architecture", [60, 70, 75, 80, 90])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_every_kernel_compiles_without_a_warning_or_a_fused_multiply_add(kernel, architecture):
     log, ptx = compiled(kernel, architecture)
@@ -65,8 +60,9 @@ def test_every_kernel_compiles_without_a_warning_or_a_fused_multiply_add(kernel,
     assert not re.search(r"\b(add|sub|mul)\.f64", ptx)
 
 
-def test_counters_are_added_by_shared_memory_s_own_32_bit_instructions():
-    _, ptx = compiled("top_k-weights-Ratio", 90)
+@pytest.mark.parametrize("kernel", ["top_k", "top_k_of_part"])
+def test_counters_are_added_by_shared_memory_s_own_32_bit_instructions(kernel):
+    _, ptx = compiled(f"{kernel}-weights-Ratio", 90)
     assert set(re.findall(r"\batom\.\S+", ptx)) == {"atom.shared.add.u32", "atom.shared.cas.b32"}
 
 

@@ -4,6 +4,7 @@ import logging
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,19 @@ import pytest
 from scipy.sparse import csr_array
 
 import alsobought
+from alsobought.contract import to_host
+from alsobought.contract.device_memory import free_device_memory
 from alsobought.contract.forms import Ratio
 from alsobought.errors import UnavailableError
+from alsobought.planning import entries, fixed_point
 from alsobought_cuda.arguments import Arguments
 from alsobought_cuda.tracing import trace
 from alsobought_cuda.tuning import TINY, Tuning
 from tests.contract.jobs import assert_matches_reference, moved, ratio_job, shop, sparse
 from tests.cuda.emulated import emulated_backend, emulated_card
 from tests.cuda.jobs import COUNTINGS, job_of
+from tests.measures import shops
+from tests.measures.cases import build
 
 # Faults that only a wrong result shows, each on a path of its own.
 MISCOMPILED = {
@@ -113,6 +119,67 @@ def test_auto_says_why_and_uses_the_cpu_where_cuda_raises(monkeypatch, caplog):
     assert "self-check" in caplog.text
     with pytest.raises(UnavailableError, match="self-check"):
         alsobought.build(matrix, backend="cuda")
+
+
+def old_largest_weights(matrix, groups, size):
+    """`maximum.at` on floats, as CuPy computes it: in float32, with the smallest values flushed to 0."""
+    largest = np.zeros(size)
+    np.maximum.at(largest, to_host(groups), np.abs(to_host(entries.weights_of(matrix, slice(None)))))
+    if matrix.xp is np:
+        return largest
+    with np.errstate(over="ignore"):
+        return matrix.xp.asarray(np.where(largest < 2.0**-126, 0, largest.astype(np.float32)), np.float64)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"half_life": "1000d"}, {"weight": "spent"}, {"weight": "spent", "measure": "rp3beta"}],
+    ids=["decay", "weights", "walk"],
+)
+@pytest.mark.usefixtures("gpu_is_quicker")
+def test_the_self_check_stops_planning_that_is_wrong_even_where_the_job_would_not_show_it(
+    monkeypatch, caplog, options
+):
+    monkeypatch.setattr("alsobought_cuda.Cuda", lambda threads: emulated_backend())
+    log = shops.shop()
+    expected = build(log, options, "scipy").to_arrow()
+    assert build(log, options, "cuda").to_arrow() == expected
+    monkeypatch.setattr("tests.cuda.emulator.arrays._check_values", lambda *call: None)  # as a card would
+    for module in (entries, fixed_point):
+        monkeypatch.setattr(module, "largest_weights", old_largest_weights)
+    with pytest.raises(UnavailableError, match="self-check: it weighs"):
+        build(log, options, "cuda")
+    assert build(log, options, "auto").to_arrow() == expected
+    assert "so the CPU will" in caplog.text
+
+
+@pytest.mark.usefixtures("gpu_is_quicker")
+def test_auto_uses_the_cpu_where_cupy_fails_while_it_checks_or_plans(monkeypatch, caplog):
+    backend = emulated_backend()
+
+    def fail(*arguments):
+        raise RuntimeError("cudaErrorUnknown")
+
+    backend.xp.ones = backend.xp.zeros = fail
+    monkeypatch.setattr("alsobought_cuda.Cuda", lambda threads: backend)
+    assert alsobought.build(csr_array(np.ones((3, 2)))).to_arrow()["support"].to_pylist() == [3, 3]
+    assert "cudaErrorUnknown" in caplog.text
+
+
+def test_free_memory_counts_the_pool_of_whichever_allocator_is_in_use(monkeypatch):
+    card = emulated_card()
+    card.free_bytes, card.pooled_bytes = 1000, 200
+    assert free_device_memory(card) == 1200
+
+    def rmm_cupy_allocator(size): ...
+
+    rmm_cupy_allocator.__module__ = "rmm.allocators.cupy"
+    card.allocator, resource = rmm_cupy_allocator, SimpleNamespace()
+    rmm = SimpleNamespace(mr=SimpleNamespace(get_current_device_resource=lambda: resource))
+    monkeypatch.setitem(sys.modules, "rmm", rmm)
+    assert (free_device_memory(card), card.pooled_bytes) == (1200, 0)
+    resource.upstream_mr = SimpleNamespace(pool_size=lambda: 50_000)
+    assert free_device_memory(card) == 51_200
 
 
 @pytest.fixture

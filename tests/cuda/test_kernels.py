@@ -5,10 +5,13 @@ import subprocess
 from collections import defaultdict
 from dataclasses import replace
 from importlib.resources import files
+from unittest.mock import patch
 
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 
+import alsobought
 from alsobought_cuda import Cuda
 from alsobought_cuda.tuning import TINY, Tuning, teams
 from benchmarks import datasets
@@ -78,7 +81,7 @@ def test_lists_do_not_depend_on_where_a_batch_ends(backend, entries):
 @pytest.mark.parametrize("k", [100, 512, 513])
 @pytest.mark.parametrize("counting", COUNTINGS)
 def test_the_sizes_in_use_fit_the_card(backend, counting, k):
-    """The emulated card has the shared memory of a T4, which is the least."""
+    """The emulated card has the shared memory of a P100, which is the least."""
     job = job_of(counting, customers=150, items=70_000, k=k)
     assert_matches_reference(Cuda(2, Tuning(), backend.device), job)
 
@@ -100,6 +103,16 @@ def test_sampled_rows_of_online_retail(shared_data, tuning):
     job = ratio_job(matrix, k=50, rows=rows.astype(np.int32))
     lists = assert_matches_reference(emulated_backend(tuning, shared_bytes=H100), job)
     assert sum(map(len, lists.values())) > 40 * len(rows)
+
+
+def test_sampled_rows_of_online_retail_with_a_short_half_life(shared_data):
+    """Items that were last sold long ago have weights far below the smallest float32."""
+    log, settings = shared_data / "online_retail.parquet", {"half_life": "2d"}
+    expected = alsobought.build(log, backend="numba", **settings).to_arrow()
+    items = expected["item"].unique().to_pylist()[::20]
+    with patch("alsobought_cuda.Cuda", lambda threads: emulated_backend(Tuning(), shared_bytes=H100)):
+        rows = alsobought.build(log, backend="cuda", only_items=items, **settings).to_arrow()
+    assert rows == expected.filter(pc.field("item").isin(items))
 
 
 def test_every_line_and_branch_of_the_kernels_is_reached(tmp_path):

@@ -13,7 +13,7 @@ from tests.cuda.emulator.kernels import EmulatedKernel, watched_build
 class Card:
     ndarray = DeviceArray
 
-    def __init__(self, *, shared_bytes=64 << 10, capability="75", cuda=13, edit=None, build=watched_build):
+    def __init__(self, *, shared_bytes=48 << 10, capability="75", cuda=13, edit=None, build=watched_build):
         """`edit` changes each kernel's source before `build` compiles it."""
         self.shared_bytes, self.edit, self.build = shared_bytes, edit, build
         self.free_bytes = self.largest_allocation = 1 << 32
@@ -22,8 +22,13 @@ class Card:
         self.pointers = {}  # the arrays whose addresses were taken for the next launch
         self.unfinished = []  # what kernels have written since the last wait for them
         self._thread = threading.local()
-        self._pool = Names(malloc=object(), free_bytes=lambda: 0, total_bytes=lambda: 0)
-        self._pool.free_all_blocks = lambda: None
+        self.pooled_bytes = 0
+        self._pool = Names(
+            malloc=object(),
+            free_bytes=lambda: self.pooled_bytes,
+            total_bytes=lambda: self.pooled_bytes,
+            free_all_blocks=self._empty_pool,
+        )
         self.allocator = self._pool.malloc
 
         card = self
@@ -70,6 +75,9 @@ class Card:
     def before_allocating(self, size):
         if size > self.largest_allocation:
             raise cupy.cuda.memory.OutOfMemoryError(size, 0)
+
+    def _empty_pool(self):
+        self.free_bytes, self.pooled_bytes = self.free_bytes + self.pooled_bytes, 0
 
     def _synchronize(self):
         if not getattr(self._thread, "apart", False):
