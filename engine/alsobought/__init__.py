@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from alsobought.demo import demo_shop as demo_shop
     from alsobought.doctor import diagnose as diagnose
     from alsobought.errors import AlsoboughtError as AlsoboughtError
+    from alsobought.errors import GuardError as GuardError
     from alsobought.explaining import explain as explain
     from alsobought.purchases import Purchases as Purchases
     from alsobought.reading import read as read
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 # Public names are imported on first use, so that `alsobought --help` does not wait for NumPy and Arrow.
 _HOMES = {
     "AlsoboughtError": "errors",
+    "GuardError": "errors",
     "Purchases": "purchases",
     "Recipe": "recommending.recipe",
     "Recommender": "recommending.serving.recommender",

@@ -8,8 +8,6 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from alsobought.contract import Block
 from alsobought.counting import Prepared, Progress, Request, counting, prepare
 from alsobought.memory.budget import Budget
@@ -65,21 +63,30 @@ def build_into(
     *,
     progress: Progress | None = None,
     client: Any = None,
+    force: bool = False,
     **options: Any,
 ) -> Outcome:
     """Like `build(...).save(output)`, but rows are written while later ones are counted, and not kept.
 
     A build into a folder, or on workers, that is run again after a failure counts only what is missing.
+    Without `force`, a table from a much larger log is not replaced: that raises `GuardError`.
     """
     from alsobought.table.saving import Target
 
     started = perf_counter()
-    target, request = Target(output), Request.of(source, options)
+    target, request = Target(output, force), Request.of(source, options)
     with target.claimed() as workplace, _cluster(request, client, workplace.scratch) as cluster:
         prepared = cluster.prepare() if cluster else prepare(request, workplace.scratch)
         target.keep_apart_from(prepared.inputs)
+        # Before counting: a refusal then comes early, and there is memory to spare for the fingerprint.
+        provenance = Provenance.of(
+            prepared.purchases,
+            prepared.settings,
+            {"vectors": True} if request.method.vectors is not None else {},
+        )
+        target.guard(provenance)
         if target.suffix and cluster is None:
-            rows, listed, backend, record = _stream(prepared, target, progress)
+            rows, listed, backend, record = _stream(prepared, provenance, target, progress)
         else:
             from alsobought.scale.parts import count_parts
 
@@ -94,23 +101,13 @@ def build_into(
 
 
 def _stream(
-    prepared: Prepared, target: "Target", progress: Progress | None
+    prepared: Prepared, provenance: Provenance, target: "Target", progress: Progress | None
 ) -> tuple[int, int, str, dict[str, Any]]:
     """Write one file. Gives its rows and lists, the back end's name, and what the method records."""
     purchases = prepared.purchases
-    provenance = Provenance.of(purchases, prepared.settings)  # while there is memory to spare
-    rows = listed = 0
-
-    def tallied(blocks: Iterable[Block]) -> Iterator[Block]:
-        nonlocal rows, listed
-        for block in blocks:
-            rows += len(block.neighbours)
-            listed += int(np.count_nonzero(block.lengths))
-            yield block
-
     with counting(prepared, progress) as (backend, record, blocks):
-        target.write(
-            in_groups(tallied(blocks), purchases.items, purchases.labels),
+        rows, listed = target.write(
+            in_groups(blocks, purchases.items, purchases.labels),
             schema_for(purchases.items, purchases.labels),
             replace(provenance, extra=record),
         )

@@ -20,6 +20,10 @@ class OutputError(AlsoboughtError, OSError):
     """A result cannot be written where it was asked for. Whatever was there is unchanged."""
 
 
+class GuardError(OutputError):
+    """A guard refused to replace a result, because the new one looks worse. The old one is unchanged."""
+
+
 class BudgetError(AlsoboughtError):
     """The job does not fit its memory budget."""
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from alsobought.arrays import TEXT, Spelling, pick
 from alsobought.contract import Array, Namespace, Sparse, to_host, transferred
+from alsobought.days import Day
 from alsobought.errors import SettingsError
 from alsobought.ids import Ids
 from alsobought.options.reading import Reading
@@ -66,6 +67,8 @@ class Purchases:
     unkept: tuple[str, ...] = ()  # of "time" and "basket": columns of the log that these purchases lack
     catalogue: Catalogue | None = None
     files: tuple[Path, ...] = ()  # the local files and folders that were read
+    guessed: tuple[str, ...] = ()  # the fields of `reading` that nobody gave
+    days: tuple[Day, ...] = ()  # under `since` or `until`: how much each day holds
     uploaded: Sparse | None = None  # a copy of `matrix` that reading made on a GPU, to check it there
 
     def __repr__(self) -> str:

@@ -29,8 +29,9 @@ from alsobought.command.report import report
 from alsobought.command.similar import similar
 from alsobought.command.tune import tune
 from alsobought.command.verify import verify
-from alsobought.errors import AlsoboughtError
+from alsobought.errors import AlsoboughtError, GuardError
 
+GUARD_REFUSED = 3  # the exit status
 PATIENCE = 1.0  # seconds for tidying up after Ctrl-C; a thread that is compiling cannot be stopped sooner
 
 app = typer.Typer(
@@ -69,6 +70,7 @@ def run(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="alsobought")
     except AlsoboughtError as error:
         terminal.remark(f"Error: {error}")
+        sys.exit(GUARD_REFUSED if isinstance(error, GuardError) else 1)
     except MemoryError:
         terminal.remark(
             "Error: out of memory. Lower -k, narrow the log with --since, or use a larger machine."

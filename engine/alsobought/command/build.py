@@ -21,16 +21,25 @@ Output = Annotated[
         help="Where to write: .parquet, .csv, .jsonl, or no suffix for a folder of Parquet parts.",
     ),
 ]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace the old table even if its log was much larger.")
+]
 
 
 @with_options(Settings, Method, Reading, Running, Scale)
-def build(output: Output, sources: OptionalSources = None, as_json: AsJson = False, **options: Any) -> None:
+def build(
+    output: Output,
+    sources: OptionalSources = None,
+    force: Force = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
     """Build the related-items table of a purchase log, or of item vectors.
 
     Example: alsobought build orders.csv -o table.parquet --since 2024-01-01
     """
     with terminal.showing_progress() as progress:
-        outcome = alsobought.build_into(output, sources or None, progress=progress, **options)
+        outcome = alsobought.build_into(output, sources or None, progress=progress, force=force, **options)
     if not outcome.rows:
         related = (
             "vectors have a cosine above 0" if "vectors" in options else "items have enough buyers in common"

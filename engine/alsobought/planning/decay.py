@@ -7,13 +7,14 @@ import numpy as np
 
 from alsobought.contract import Array, Sparse
 from alsobought.contract.arithmetic import where
+from alsobought.days import DAY
 from alsobought.errors import InputError
 from alsobought.options.settings import SECONDS
 from alsobought.planning.entries import reweighed
 from alsobought.planning.powers import exp2
 from alsobought.purchases import Newest, Times
 
-DAY, YEAR = SECONDS["d"] * 10**6, SECONDS["y"] * 10**6
+YEAR = SECONDS["y"] * 10**6
 VANISHED = 63  # half-lives after which the product of two weights is below the smallest score
 FORGOTTEN = 450  # half-lives after which a purchase weighs nothing, since its square nears underflow
 

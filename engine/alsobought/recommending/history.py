@@ -9,8 +9,9 @@ import numpy as np
 
 from alsobought.arrays import firsts
 from alsobought.contract import Array, Sparse
+from alsobought.days import DAY
 from alsobought.errors import InputError, SettingsError
-from alsobought.planning.decay import DAY, refuse_stray_date
+from alsobought.planning.decay import refuse_stray_date
 from alsobought.planning.entries import owners, reweighed, spread
 from alsobought.planning.powers import exp2
 from alsobought.purchases import Purchases

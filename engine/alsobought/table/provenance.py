@@ -7,6 +7,7 @@ from typing import Any
 import alsobought
 from alsobought.errors import InputError
 from alsobought.ids import Positions
+from alsobought.options.reading import ROLES
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
 
@@ -24,6 +25,9 @@ class Provenance:
     format: int = FORMAT
     version: str = alsobought.__version__
     extra: dict[str, Any] = field(default_factory=dict)  # whatever else a method of building records
+    # The first release stored neither of these.
+    counts: dict[str, Any] | None = None  # the log's purchases and items, and its `Day`s
+    assumed: list[str] | None = None  # the settings that are defaults, and the columns that were guessed
 
     @classmethod
     def of(
@@ -38,7 +42,19 @@ class Provenance:
             fingerprint=purchases.fingerprint,
             matrix_columns=len(purchases.items) if isinstance(purchases.items, Positions) else None,
             extra=extra or {},
+            counts={
+                "purchases": purchases.summary.rows_counted,
+                "items": purchases.summary.items,
+                "days": list(map(list, purchases.days)),
+            },
+            assumed=[*_defaults_among(plain, purchases.default_min_support), *purchases.guessed],
         )
+
+    def not_chosen(self) -> set[str]:
+        """The names of the options that the user left to us. If they are not stored, those that could be."""
+        if self.assumed is not None:
+            return set(self.assumed)
+        return {*_defaults_among(self.settings, 1 if self.reading is None else 2), *ROLES, "per"}
 
     def to_metadata(self) -> dict[bytes, bytes]:
         return {METADATA_KEY: json.dumps(asdict(self)).encode()}
@@ -49,7 +65,7 @@ class Provenance:
             stored = json.loads((metadata or {})[METADATA_KEY])
             newer = stored["format"] > FORMAT
             if not newer:
-                return cls(**{each.name: stored[each.name] for each in fields(cls)})
+                return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
         except (KeyError, TypeError, ValueError):
             raise InputError(
                 f"{place} is a Parquet file, but not a related-items table. "
@@ -59,3 +75,8 @@ class Provenance:
             f"{place} has table format {stored['format']}, and alsobought {alsobought.__version__} reads "
             f"up to format {FORMAT}. Upgrade alsobought, or build the table again with this release."
         )
+
+
+def _defaults_among(settings: dict[str, Any], min_support: int) -> list[str]:
+    defaults = vars(Settings(min_support=min_support))
+    return [name for name, value in settings.items() if value == defaults.get(name)]

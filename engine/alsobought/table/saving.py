@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
 
+from alsobought.errors import GuardError
 from alsobought.output import Output
-from alsobought.table import exports, parquet
+from alsobought.table import exports, guard, parquet
 from alsobought.table.provenance import Provenance
+from alsobought.table.rows import list_starts
+from alsobought.table.standing import EXPORTS, Standing, label_export
 from alsobought.workplace import Workplace
 
 WRITERS: dict[str, Callable[[Path, Iterator[pa.Table], pa.Schema], None]] = {
@@ -18,43 +20,72 @@ WRITERS: dict[str, Callable[[Path, Iterator[pa.Table], pa.Schema], None]] = {
     ".jsonl": exports.write_json_lines,
     "": parquet.write_folder,
 }
-EMPTY = (
-    "the new table is empty, and the one there has rows. Check the input and the filters, "
-    "try --min-support 1, or remove the old table first."
-)
+EMPTY = "the new table is empty, and the one there has rows"
+ADVICE = {EMPTY: "Check the input and the filters, or try --min-support 1"}
 
 
 class Target(Output):
-    """Where a table will go."""
+    """Where a table will go. Unless it is forced, a table that looks worse does not replace the one there."""
 
     when_full = "Free some space, lower -k, or write to another disk"
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], force: bool = False) -> None:
         super().__init__(path, WRITERS, mark="neighbour")
+        self._force = force
         with self.reporting():
             if not self.suffix and self._path.exists():
                 self._check_folder_is_ours()
 
-    def write(self, groups: Iterator[pa.Table], schema: pa.Schema, provenance: Provenance) -> None:
-        first = list(islice(groups, 1))
+    def guard(self, new: Provenance, lists: int | None = None) -> None:
+        """Raise `GuardError` if such a table must not replace the one here. `lists` is its number of them."""
+        if self._force:
+            return
+        standing = Standing(self._path, self.suffix)
+        old = standing.provenance()
+        objection = old and guard.by_logs(old, new)
+        if lists is not None and not objection:
+            objection = (
+                EMPTY if not lists and standing.lists() else guard.by_lists(old, new, standing.lists, lists)
+            )
+        if objection:
+            advice = ADVICE.get(objection, "Check that the export is whole")
+            raise GuardError(
+                f"Kept {self._given}: {objection}. {advice}. To replace it anyway, give --force."
+            )
+
+    def write(self, groups: Iterator[pa.Table], schema: pa.Schema, provenance: Provenance) -> tuple[int, int]:
+        """Write a table, and return its numbers of rows and of lists."""
+        rows = lists = 0
+
+        def tallied(group: pa.Table) -> pa.Table:
+            nonlocal rows, lists
+            rows, lists = rows + len(group), lists + len(list_starts(group))
+            return group
+
         with self.drafting() as draft:
-            if not first and self._holds_rows():
-                raise self._refusal(EMPTY)
-            WRITERS[self.suffix](draft, chain(first, groups), schema.with_metadata(provenance.to_metadata()))
+            self.guard(provenance)
+            WRITERS[self.suffix](draft, map(tallied, groups), schema.with_metadata(provenance.to_metadata()))
+            self.guard(provenance, lists)
+            if self.suffix in EXPORTS:
+                label_export(draft, provenance)
+        return rows, lists
 
     def adopt(self, parts: Path) -> None:
         """Take a whole table from a folder of parts in the workplace."""
         from alsobought.table.stored import Stored
 
         with self.claimed() as workplace:
-            if not any(map(parquet.rows_in, parts.iterdir())) and self._holds_rows():
-                workplace.drop_parts()
-                raise self._refusal(EMPTY)
-            if self.suffix:
+            try:
                 rows = Stored(parts)
-                self.write(rows.groups(), rows.schema, rows.provenance)
-            else:
-                self._publish(parts, workplace)
+                if self.suffix:
+                    self.write(rows.groups(), rows.schema, rows.provenance)
+                else:
+                    self.guard(rows.provenance, sum(parquet.tally(part)[1] for part in parts.iterdir()))
+                    del rows  # Windows does not rename a folder with open files
+                    self._publish(parts, workplace)
+            except GuardError:
+                workplace.drop_parts()
+                raise
 
     def _publish(self, draft: Path, workplace: Workplace) -> None:
         if self._path.is_dir():
@@ -68,11 +99,3 @@ class Target(Output):
                     f"the folder holds {entry.name}, which is no part of a table and would be lost. "
                     "Choose a new or empty folder."
                 )
-
-    def _holds_rows(self) -> bool:
-        if not self._path.exists():
-            return False
-        if self.suffix in (".csv", ".jsonl"):
-            with self._path.open("rb") as file:
-                return any(islice(file, 1 if self.suffix == ".csv" else 0, None))
-        return any(map(parquet.rows_in, [self._path] if self.suffix else self._path.iterdir()))

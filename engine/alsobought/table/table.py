@@ -77,11 +77,14 @@ class Table:
         matrix.sort_indices()
         return matrix
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write `.parquet`, `.csv` or `.jsonl`, or a folder of Parquet parts if the path has no suffix."""
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write `.parquet`, `.csv` or `.jsonl`, or a folder of Parquet parts if the path has no suffix.
+
+        Without `force`, a table from a much larger log is not replaced: that raises `GuardError`.
+        """
         from alsobought.table.saving import Target
 
-        target = Target(path)
+        target = Target(path, force)
         target.keep_apart_from(self._inputs)
         target.write(self.groups(), self._rows.schema, self.provenance)
 

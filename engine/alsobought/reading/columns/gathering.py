@@ -41,7 +41,7 @@ class Rows:
     columns: dict[str, str]  # role: name
     xp: Namespace
     unkept: tuple[str, ...]  # as in Purchases
-    time_is_guessed: bool
+    guessed: tuple[str, ...]  # likewise
     count: int = 0
     titles: int = 0  # rows above a header, which `count` does not include
     ids: dict[str, Numbered] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class Rows:
     @property
     def without_times(self) -> str:
         """A further way out of trouble with dates that nobody asked for."""
-        asked = not self.time_is_guessed or self.reading.since or self.reading.until
+        asked = "time" not in self.guessed or self.reading.since or self.reading.until
         return "" if asked else f" If the job needs no times, give --time {NONE}."
 
     def origin(self, row: int) -> int:
@@ -160,7 +160,7 @@ def _start(
         columns,
         log.xp,
         unkept=tuple(role for role in kept if not kept[role] and candidates(log, reading, role)),
-        time_is_guessed=reading.time is None,
+        guessed=tuple(name for name in (*ROLES, "per") if getattr(reading, name) is None),
         budget=budget if log.xp is np else None,
         work_per_row=work,
     )

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from alsobought.arrays import firsts, pick
 from alsobought.contract import Array, Sparse, to_host
+from alsobought.days import DayCounter
 from alsobought.errors import InputError
 from alsobought.ids import Ids
 from alsobought.options.reading import GUEST_NUMBERS, NONE
@@ -32,11 +33,14 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
     rows = sieve.log
     pieces: list[list[_Kind]] = [[] for _ in sieve.kinds or [None]]
     labels, newest = _Labels(), []
+    by_day = DayCounter(len(rows.ids["item"].ids)) if rows.reading.since or rows.reading.until else None
     for share in sieve.shares():
         for of_kind, kind in zip(pieces, sieve.kinds or [None], strict=True):
             of_kind.append(_collect(sieve, kind, share, keep_times))
         if "label" in rows.ids:
             labels.count(sieve)
+        if by_day is not None:
+            by_day.add(sieve.moments, sieve.items.numbers, sieve.kept)
         if keep_times and bool(sieve.kept.any()):
             newest.append(_newest(sieve))
     _require_rows(sieve)
@@ -68,6 +72,8 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
         customers=customers,
         labels=labels.commonest(rows.ids["label"].ids, sold) if "label" in rows.ids else None,
         unkept=rows.unkept,
+        guessed=rows.guessed,
+        days=() if by_day is None else by_day.days(),
         newest=max(newest, default=None),
         reading=rows.reading.storable(),
         summary=Summary(

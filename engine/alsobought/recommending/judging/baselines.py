@@ -8,7 +8,7 @@ from scipy.sparse import hstack, vstack
 
 from alsobought.arrays import firsts
 from alsobought.contract import Array, Sparse
-from alsobought.planning.decay import DAY
+from alsobought.days import DAY
 from alsobought.planning.entries import history_lengths, spread
 from alsobought.recommending.history import History
 from alsobought.recommending.runner import Runner
