@@ -15,7 +15,7 @@ from time import monotonic
 
 from alsobought.machine import allowed_threads
 from benchmarks import datasets
-from benchmarks.gpu.archive import Archive
+from benchmarks.gpu.archive import REHEARSAL, Archive
 from benchmarks.gpu.cases import REHEARSAL_SETS, STANDARD_SETS, Setup, data_set
 from benchmarks.gpu.results import FAILED, NOT_RUN, PASSED, Result, summary
 from benchmarks.gpu.stages import STAGES, rounds, run_stage
@@ -29,7 +29,7 @@ def run_round(stages: list[str], setup: Setup, archive: Archive) -> list[Result]
     processes = {
         stage: get_context("spawn").Process(target=run_stage, args=(stage, setup)) for stage in stages
     }
-    limits = {stage: STAGES[stage].seconds * (EMULATED if setup.rehearsal else 1) for stage in stages}
+    limits = {stage: STAGES[stage].seconds * setup.patience for stage in stages}
     started = monotonic()
 
     def within_limit(stage: str) -> bool:
@@ -61,7 +61,7 @@ def run_round(stages: list[str], setup: Setup, archive: Archive) -> list[Result]
 
 
 def report(setup: Setup) -> str:
-    remarks = ["A rehearsal on the CPU: nothing ran on a GPU, and the times mean nothing."] * setup.rehearsal
+    remarks = [REHEARSAL] * setup.rehearsal
     remarks += [f"{name} is skipped: --data gives no {datasets.REAL[name][0]}." for name in setup.missing]
     return summary([Result.load(setup.folder, stage) for stage in STAGES], remarks)
 
@@ -74,6 +74,9 @@ def main() -> None:
     parser.add_argument("-k", nargs="+", type=int, default=[100, 10])
     parser.add_argument("--threads", type=int, default=allowed_threads())
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: data/results/gpu")
+    parser.add_argument(
+        "--patience", type=int, default=1, metavar="N", help="allow each stage N times as long"
+    )
     parser.add_argument("--rehearse", action="store_true", help="run it all on the CPU, to find mistakes")
     arguments = parser.parse_args()
     out = arguments.out or datasets.CACHE / "results" / f"gpu{'-rehearsal' * arguments.rehearse}"
@@ -87,8 +90,9 @@ def main() -> None:
             threads=arguments.threads,
             folder=Path(folder),
             rehearsal=arguments.rehearse,
+            patience=arguments.patience * (EMULATED if arguments.rehearse else 1),
         )
-        archive = Archive(setup.folder, out)
+        archive = Archive(setup.folder, out, setup.rehearsal)
         try:
             results = [each for some in rounds(arguments.stages) for each in run_round(some, setup, archive)]
         finally:

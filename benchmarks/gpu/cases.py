@@ -62,6 +62,7 @@ class Setup:
     threads: int
     folder: Path  # for each stage's result and output
     rehearsal: bool
+    patience: int = 1  # multiplies each stage's time limit
 
     @property
     def missing(self) -> list[str]:

@@ -23,6 +23,7 @@ from benchmarks.timing import best_time, timed
 T = TypeVar("T")
 
 RUNS = 3
+LONG = 10.0  # seconds: a build that takes longer is repeated only once
 ON_DEVICE = ("plan", "transpose", "lists")
 
 
@@ -60,7 +61,7 @@ def _measure(case: Case, backend: str, threads: int) -> dict[str, Any]:
     record = case.report(f"alsobought on {backend}", _sampled_lists(table, case), OUR_TOLERANCE)
     checksums = _checksums(table)
     del table
-    seconds = best_time(build, RUNS, seconds=0.5)
+    seconds = best_time(build, RUNS if first_seconds < LONG else 1, seconds=0.5)
     return record | {"seconds": seconds, "first_seconds": first_seconds, "checksums": checksums}
 
 

@@ -1,6 +1,8 @@
 """The stages. Each yields records, and raises `UnavailableError` if this machine cannot run it."""
 
+import faulthandler
 import os
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from time import perf_counter
@@ -43,6 +45,9 @@ def rounds(chosen: list[str]) -> list[list[str]]:
 def run_stage(stage: str, setup: Setup) -> None:
     """Run a stage in this process, which is its own. Each record is saved as soon as it is made."""
     os.setpgrp()
+    with (setup.folder / f"{stage}.log").open("w") as log:
+        os.dup2(log.fileno(), sys.stderr.fileno())  # for its own processes too
+    faulthandler.enable()
     result, started = Result.load(setup.folder, stage), perf_counter()
     try:
         for record in STAGES[stage].run(setup):
@@ -51,9 +56,9 @@ def run_stage(stage: str, setup: Setup) -> None:
             print(f"{stage}: {record}", flush=True)
     except UnavailableError as error:
         result.status, result.reason = NOT_RUN, str(error)
-    except Exception as error:
-        (setup.folder / f"{stage}.log").write_text(traceback.format_exc())
-        result.reason = repr(error)
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        result.reason = f"{error!r:.200}; see {stage}.log"
     else:
         result.status, result.reason = PASSED, ""
     if wrong := sum(not record["right"] for record in result.records):

@@ -45,7 +45,8 @@ class Workload(NamedTuple):
     def of_purchases(cls, purchases: Purchases, settings: Settings, dense: bool) -> "Workload":
         left, right = purchases.from_matrix or purchases.matrix, purchases.matrix
         weighs = bool(settings.weighting) or settings.needs_times or settings.measure == "rp3beta"
-        return cls._of(left, right, settings.k, not dense and (weighs or right.values is not None), dense)
+        whole = cls._of(left, right, settings.k, not dense and (weighs or right.values is not None), dense)
+        return whole.under(settings)
 
     @classmethod
     def of_job(cls, job: Job) -> "Workload":
@@ -56,6 +57,10 @@ class Workload(NamedTuple):
         rows, columns = (np.diff(operand.starts) for operand in (left, right))
         updates = float(np.einsum("i,i", rows, columns, dtype=np.float64))
         return cls(len(right.indices), updates, min(left.width * k, updates), weighted, dense)
+
+    def under(self, settings: Settings) -> "Workload":
+        """The least that is left of the work, since `--only-items` may choose a single row."""
+        return self if settings.only_items is None else self._replace(updates=0, entries=0)
 
     def cpu_seconds(self, threads: int) -> float:
         """Roughly the time that the job takes on so many threads, once the kernels are compiled."""

@@ -35,7 +35,9 @@ class Lists:
         self._bytes = starts_of(
             xp, entries * ENTRY_BYTES + updates * self._heavy * self._heavy_rows.update_bytes
         )
-        self._team_slots = xp.asarray([0, *(team.hash_slots for team in on_device.teams[:-1])])
+        # With little shared memory, a larger block may have the smaller table. Then it gets no rows.
+        slots = np.maximum.accumulate([0, *(team.hash_slots for team in on_device.teams[:-1])])
+        self._team_slots = xp.asarray(slots)
 
     def __iter__(self) -> Iterator[Block]:
         start, memory = 0, free_device_memory(self._device.xp) // 2

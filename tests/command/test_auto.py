@@ -3,6 +3,7 @@
 import logging
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +29,8 @@ def started(monkeypatch, caplog):
 
 @pytest.fixture
 def backend_for(tmp_path):
-    return lambda source, **options: alsobought.build_into(tmp_path / "t.parquet", source, **options).backend
+    build = partial(alsobought.build_into, tmp_path / "t.parquet", force=True)
+    return lambda source, **options: build(source, **options).backend
 
 
 def taking(monkeypatch, seconds_for_each_update):

@@ -67,7 +67,7 @@ def test_without_a_card_a_stage_is_recorded_as_not_run_and_the_check_does_not_pa
 
 def test_a_stage_that_outlasts_its_limit_is_stopped_and_fails(setup, monkeypatch):
     monkeypatch.setitem(stages.STAGES, "cupy", stages.STAGES["cupy"]._replace(seconds=0))
-    run_round(["cupy"], setup, Archive(setup.folder, setup.folder / "out"))
+    run_round(["cupy"], setup, Archive(setup.folder, setup.folder / "out", rehearsal=True))
     assert Result.load(setup.folder, "cupy") == Result("cupy", FAILED, "stopped after 0 s")
 
 
@@ -81,6 +81,15 @@ def test_what_the_tests_have_printed_outlives_a_check_that_is_stopped(tmp_path):
         running.terminate()
     assert printed().startswith(".")
     assert "failed: it did not finish" in archived(tmp_path)["summary.txt"]
+
+
+def test_a_stage_s_error_is_archived_and_a_real_run_takes_up_no_rehearsal(tmp_path, monkeypatch):
+    (tmp_path / "book_crossing.parquet").write_text("damaged")
+    code, results = check(tmp_path, "--rehearse", "--stages", "data", "--data", tmp_path)
+    assert (code, results["data"]["status"]) == (1, FAILED)
+    assert "Parquet" in archived(tmp_path)["data.log"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert list(check(tmp_path, "--stages", "ours")[1]) == ["ours"]
 
 
 def test_a_cpu_table_that_differs_from_the_card_s_fails(setup):

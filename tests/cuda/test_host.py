@@ -154,16 +154,32 @@ def test_the_self_check_stops_planning_that_is_wrong_even_where_the_job_would_no
 
 
 @pytest.mark.usefixtures("gpu_is_quicker")
-def test_auto_uses_the_cpu_where_cupy_fails_while_it_checks_or_plans(monkeypatch, caplog):
+@pytest.mark.parametrize("culprit", ["driver", "compiler"])
+def test_auto_uses_the_cpu_where_cupy_fails_while_it_checks_or_plans(monkeypatch, caplog, culprit):
     backend = emulated_backend()
 
     def fail(*arguments):
+        if culprit == "compiler":
+            raise backend.xp.cuda.compiler.CompileException("cudaErrorUnknown", "", "kernel.cu", ())
         raise RuntimeError("cudaErrorUnknown")
 
     backend.xp.ones = backend.xp.zeros = fail
     monkeypatch.setattr("alsobought_cuda.Cuda", lambda threads: backend)
     assert alsobought.build(csr_array(np.ones((3, 2)))).to_arrow()["support"].to_pylist() == [3, 3]
     assert "cudaErrorUnknown" in caplog.text
+
+
+def test_a_card_that_misjudges_tiny_matrices_is_not_trusted_to_check_a_real_one():
+    card, matrix = emulated_card(), csr_array([[1.0, 2.0]])
+    card.equal = lambda values, number: card.ones(len(values), bool)
+    purchases = alsobought.read(matrix, xp=card)
+    assert (purchases.uploaded, purchases.matrix.values.tolist()) == (None, [1, 2])
+
+
+def test_a_mistake_in_the_settings_is_worded_as_on_the_cpu(monkeypatch):
+    monkeypatch.setattr("alsobought_cuda.Cuda", lambda threads: emulated_backend())
+    with pytest.raises(alsobought.AlsoboughtError, match="no meaning with --weight spent"):
+        build(shops.shop(), {"weight": "spent", "measure": "tversky", "beta": 4}, "cuda")
 
 
 def test_free_memory_counts_the_pool_of_whichever_allocator_is_in_use(monkeypatch):

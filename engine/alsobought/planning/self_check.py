@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from alsobought.contract import Array, Job, Namespace, Sparse, to_host
-from alsobought.errors import InputError, SelfCheckError
+from alsobought.errors import InputError, SelfCheckError, SettingsError
 from alsobought.ids import Positions
 from alsobought.options.settings import Settings, length_of
 from alsobought.planning.filters import within_groups
@@ -49,7 +49,7 @@ def _check(xp: Namespace, settings: Settings, weight_types: tuple[str | None, ..
     def outcome(shop: Purchases, side: Namespace) -> Any:
         try:
             job = plan(shop, settings, side)
-        except InputError as error:
+        except (InputError, SettingsError) as error:  # the real job meets it too, and words it better
             return str(error)
         if grouped:
             job = within_groups(job, side.asarray(np.arange(ITEMS, dtype=np.int32) % 3))

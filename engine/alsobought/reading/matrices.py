@@ -1,11 +1,13 @@
 """A sparse matrix is plain mathematics. One in canonical form is used where it lies; none is ever changed."""
 
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from alsobought.contract import Array, Namespace, Sparse, transferred
+from alsobought.contract import Array, Namespace, Sparse, to_host, transferred
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import MOST_IDS, Positions
 from alsobought.options.declaring import flag
@@ -17,6 +19,12 @@ from alsobought.reading.sources.files import File
 from alsobought.summary import Robot, Summary
 
 SMALLEST_NORMAL = 2.0**-126  # a GPU reads a smaller float32 as 0, so such weights become float64 here
+
+
+class Checked(NamedTuple):
+    matrix: Sparse
+    uploaded: Sparse | None  # its copy on the device that checked it
+    robot: Robot | None
 
 
 def is_matrix(source: Any) -> bool:
@@ -52,11 +60,11 @@ def read_matrix(source: Any, reading: Reading, device: Namespace, running: Runni
         raise InputError(f"A matrix must hold real numbers, not {source.dtype}.")
 
     xp = _namespace(source)
-    both = _checked_on(device, source, running.thread_count) if xp is np and device is not np else None
-    matrix, uploaded = both or (
-        _as_it_lies(source, xp) or _converted(source, xp) or _summed(source, xp),
-        None,
-    )
+    checked = _checked_on(device, source, running.thread_count) if xp is np and device is not np else None
+    if checked is None:
+        matrix = _as_it_lies(source, xp) or _converted(source, xp) or _summed(source, xp)
+        checked = Checked(matrix, None, Robot.among(Positions(matrix.height), matrix))
+    matrix, uploaded, robot = checked
     height, width, pairs = matrix.height, matrix.width, len(matrix.indices)
     return Purchases(
         matrix=matrix,
@@ -69,7 +77,7 @@ def read_matrix(source: Any, reading: Reading, device: Namespace, running: Runni
             customers=height,
             items=width,
             pairs=pairs,
-            robot=Robot.among(Positions(height), uploaded or matrix),
+            robot=robot,
         ),
     )
 
@@ -82,11 +90,8 @@ def _namespace(source: Any) -> Namespace:
     return cupy
 
 
-def _checked_on(device: Namespace, source: Any, threads: int) -> tuple[Sparse, Sparse] | None:
-    """A canonical matrix of the host's, and the copy of it that the device checked.
-
-    None where the host has to tidy it, or the device fails. Planning then meets that failure, and names it.
-    """
+def _checked_on(device: Namespace, source: Any, threads: int) -> Checked | None:
+    """Check a matrix of the host's on a device. None where the host has to tidy it, or the device fails."""
     if source.format != "csr" or source.dtype.itemsize > 8:
         return None
 
@@ -96,15 +101,41 @@ def _checked_on(device: Namespace, source: Any, threads: int) -> tuple[Sparse, S
             return np.ascontiguousarray(own[: len(checked)])
         return transferred([checked], device, threads)[0]
 
-    try:
-        starts, indices, values = transferred([source.indptr, source.indices, source.data], device, threads)
-        if (there := _canonical(starts, indices, values, source.shape[1], device)) is None:
+    given = source.indptr, source.indices, source.data
+    # The host then names any damage to the matrix, and planning any failure of the device.
+    with suppress(Exception):
+        if not _checks_as_the_host(device, *(array.dtype for array in given)):
             return None
-        starts, indices = on_host(source.indptr, there.starts), on_host(source.indices, there.indices)
-    except (MemoryError, RuntimeError):
-        return None
-    values = None if there.values is None else on_host(source.data, there.values)
-    return Sparse(starts, indices, values, there.width), there
+        starts, indices, values = transferred(given, device, threads)
+        if (there := _canonical(starts, indices, values, source.shape[1], device)) is not None:
+            starts, indices = on_host(source.indptr, there.starts), on_host(source.indices, there.indices)
+            values = None if there.values is None else on_host(source.data, there.values)
+            robot = Robot.among(Positions(there.height), there)
+            return Checked(Sparse(starts, indices, values, there.width), there, robot)
+    return None
+
+
+@cache
+def _checks_as_the_host(device: Namespace, *dtypes: np.dtype[Any]) -> bool:
+    """Whether the device judges tiny matrices of these types, good and damaged, as the host does."""
+
+    def verdict(xp: Namespace, *lists: list[float]) -> Any:
+        starts, indices, values = (xp.asarray(np.array(*each)) for each in zip(lists, dtypes, strict=True))
+        try:
+            matrix = _canonical(starts, indices, values, 3, xp)
+        except InputError as error:
+            return str(error)
+        arrays = (matrix.starts, matrix.indices, matrix.values) if matrix else ()
+        return [to_host(array).tobytes() for array in arrays if array is not None]
+
+    starts, indices, ones = [0.0, 2, 2, 4], [0.0, 2, 1, 2], [1.0] * 4
+    weights = [1, 2, 0, np.nan, 2.0**-130] if dtypes[2].kind == "f" else [1, 2, 0]
+    trials = [
+        ([0.0, 3, 2, 4], indices, ones),
+        *((starts, [*indices[:3], last], ones) for last in (1, 3, -1)),
+        *((starts, indices, [*ones[:3], last]) for last in weights),
+    ]
+    return all(verdict(device, *trial) == verdict(np, *trial) for trial in trials)
 
 
 def _as_it_lies(source: Any, xp: Namespace) -> Sparse | None:
