@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import logging
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,7 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import overload, register_jitable
 
 from alsobought.contract import Array, Form, arithmetic, forms
@@ -23,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INLINED = {"forceinline": True, **OPTIONS}
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 # Casts for use in kernels. An unsigned index spares the test for a negative one, but must not meet a signed
 # number in a sum, which Numba would make a float.
@@ -30,11 +32,54 @@ signed = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uintp)
 
 
+class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Keeps the code for each signature in a file of its own, with a checksum and that signature.
+
+    Numba numbers its files in a shared index, so two processes can take one number for different code.
+    """
+
+    def __init__(self, folder: str, stem: str, source_stamp: object) -> None:
+        super().__init__(folder, stem, source_stamp)
+        self._folder, self._stem = Path(folder), stem
+
+    def load(self, key: Any) -> Any:
+        """The code, or None if the file is absent, unreadable, damaged or made for something else."""
+        with suppress(OSError):
+            stored = self._path(key).read_bytes()
+            checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            if checksum == self._checksum(content):
+                made_for, code = pickle.loads(content)
+                return code if made_for == key else None
+        return None
+
+    def save(self, key: Any, code: Any) -> None:
+        content = self._dump((key, code))
+        with self._open_for_write(str(self._path(key))) as file:  # under another name until it is whole
+            file.write(self._checksum(content) + content)
+
+    def _path(self, key: Any) -> Path:
+        name = hashlib.sha256(repr((numba.__version__, key)).encode()).hexdigest()[:16]
+        return self._folder / f"{self._stem}.{name}.nbc"
+
+    def _checksum(self, content: bytes) -> bytes:
+        """It also covers the kernel's name and Numba's version, so nothing made by others is unpickled."""
+        return hashlib.sha256(f"{self._stem} {numba.__version__}".encode() + content).digest()
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, stamp)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first set up its whole compiler, which takes longer than most small builds do."""
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """If the cache is full or may not be written, the next process compiles again."""
+        with suppress(OSError):
+            self._save_overload(signature, compiled)
 
 
 @cache

@@ -18,17 +18,26 @@ print(table.to_scipy()[0, 1])
 """
 
 
-def python(*arguments, **environment):
+def started(*arguments, **environment):
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    done = subprocess.run(
+    return subprocess.Popen(
         [sys.executable, *arguments],
         env=inherited | {name: str(value) for name, value in environment.items()},
         cwd=Path(__file__).parents[2],
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def ended(process):
+    done = subprocess.CompletedProcess(process.args, None, *process.communicate())
+    assert process.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def python(*arguments, **environment):
+    return ended(started(*arguments, **environment))
 
 
 @pytest.fixture
@@ -40,11 +49,9 @@ def copy(tmp_path):
 
 
 def test_only_the_first_process_compiles_until_a_score_form_is_edited(copy):
-    first, second = (python("-c", BUILD, PYTHONPATH=copy, NUMBA_DEBUG_CACHE=1) for _ in range(2))
+    first, second = (python("-c", BUILD, PYTHONPATH=copy) for _ in range(2))
     assert first.stderr.count("Compiling") == 1
-    assert "data saved" in first.stdout
     assert second.stderr == ""
-    assert "data saved" not in second.stdout
     assert first.stdout.split()[-1] == second.stdout.split()[-1] == "1.0"
 
     forms = copy / "alsobought" / "contract" / "forms.py"
@@ -60,7 +67,7 @@ def test_it_runs_where_no_cache_can_be_written(copy):
     blocker = copy / "alsobought_cpu" / "tuned" / "__pycache__"
     blocker.touch()
     assert python("-c", BUILD, PYTHONPATH=copy, HOME=blocker, XDG_CACHE_HOME=blocker).stdout == "1.0\n"
-    assert not list(copy.rglob("*.nbi"))
+    assert not list(copy.rglob("*.nb?"))
 
 
 def test_a_generic_processor_gives_the_same_tables():
