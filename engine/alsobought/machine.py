@@ -61,4 +61,7 @@ def _control_groups(controller: str, cgroups: Path, membership: Path) -> Iterato
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             group = Path(path.lstrip("/"))
-            yield from (cgroups / controllers / each for each in (group, *group.parents))
+            # Version 1 names a shared mount after its controllers, but not always in the kernel's order.
+            mounts = [each for each in cgroups.glob("*") if controller in each.name.split(",")]
+            for mount in mounts if controllers else [cgroups]:
+                yield from (mount / each for each in (group, *group.parents))
