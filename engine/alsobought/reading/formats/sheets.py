@@ -1,7 +1,8 @@
 """One quick pass over a workbook's XML, before fastexcel sees it.
 
 fastexcel parses a whole sheet to give any of its rows. It also trusts the sizes that it finds, aborts the
-process if they do not fit the memory, and checks no checksum.
+process if they do not fit the memory, and checks no checksum. A workbook that this pass cannot vouch for,
+which is any but an .xlsx, gets a `trial`.
 """
 
 import io
@@ -17,27 +18,44 @@ from alsobought.reading.roles import simplified
 XML_BYTES = 1 << 18  # at a time; the first such piece of a sheet shows its header
 MOST_COLUMNS = 1 << 14  # Excel's
 EMPTY_CELLS = 1 << 25  # a GiB of them
+NEAR_COLUMNS = 104  # up to CZ
 
 _PLACE = rb"""([A-Za-z]*)(\d+)["'][^>]*+(?<!/)>(?!</)"""  # of a row, or of a cell that is not only formatted
 _CELL = re.compile(rb""" r=["'](?=[A-Z])""" + _PLACE)
-# Beyond column CZ or a million rows. Nearer cells are too many to look at, and can do little harm.
+# Beyond column CZ or a million rows. Nearer cells are too many to look at.
 _FAR = re.compile(rb""" r=["'](?!(?:[A-C]?[A-Z]|\d)\d{0,6}["'])""" + _PLACE)
 
 
 def first_rows(name: str, workbook: bytes, wanted: str | None) -> bytes:
     """A copy of the workbook with only the top of each sheet. Only the `wanted` one, if any, may be read."""
+    short, is_safe = _shortened(name, workbook, wanted) if workbook.startswith(b"PK") else (workbook, False)
+    if not is_safe:
+        from alsobought.reading.formats.trial import require_fit
+
+        require_fit(name, workbook, wanted)
+    return short
+
+
+def _shortened(name: str, workbook: bytes, wanted: str | None) -> tuple[bytes, bool]:
+    """The copy, and whether the pass shows that its sheets fit in memory."""
     with ZipFile(io.BytesIO(workbook)) as whole, ZipFile(copy := io.BytesIO(), "w") as short:
+        is_safe = "xl/workbook.xml" in whole.namelist()
         for member in whole.namelist():
-            is_sheet = re.fullmatch(r"xl/worksheets/[^/]*\.xml", member)
-            content = _top_of_sheet(name, whole, member, wanted) if is_sheet else whole.read(member)
+            if re.fullmatch(r"xl/worksheets/[^/]*\.xml", member):
+                content, fits = _top_of_sheet(name, whole, member, wanted)
+            else:
+                content = whole.read(member)
+                fits = b"sheetData" not in content
+            is_safe &= fits
             texts = re.search(rb'uniqueCount="(\d+)', content[:1000])
             if texts and int(texts[1]) > EMPTY_CELLS + len(content):
                 raise BadZipFile(f"{member} counts more texts than it holds")
             short.writestr(member, content)
-    return copy.getvalue()
+    return copy.getvalue(), is_safe
 
 
-def _top_of_sheet(name: str, archive: ZipFile, member: str, wanted: str | None) -> bytes:
+def _top_of_sheet(name: str, archive: ZipFile, member: str, wanted: str | None) -> tuple[bytes, bool]:
+    """The sheet's first rows, and whether it fits even with stray cells in the columns that are not seen."""
     top, xml, column, row = b"", b"", b"Z", 1
     with archive.open(member) as stream:
         for xml in whole_rows(name, iter(partial(stream.read, XML_BYTES), b""), _last_row_end):
@@ -59,7 +77,8 @@ def _top_of_sheet(name: str, archive: ZipFile, member: str, wanted: str | None) 
                 f"{row:,}, which would exhaust memory. Delete the rows and columns beyond the data, save the "
                 "sheet as CSV, or give another --sheet."
             )
-    return top if len(top) == size else top + b"</sheetData></worksheet>"
+    fits = max(width, NEAR_COLUMNS) * row <= EMPTY_CELLS + size
+    return top if len(top) == size else top + b"</sheetData></worksheet>", fits
 
 
 def _sheet_in(archive: ZipFile, member: str) -> str:

@@ -19,7 +19,7 @@ logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it remarks on every em
 
 def open_workbook(name: str, contents: Contents, reading: Reading) -> Log:
     packed = contents.stream.read()
-    tops = read_excel(first_rows(name, packed, reading.sheet) if packed.startswith(b"PK") else packed)
+    tops = read_excel(first_rows(name, packed, reading.sheet))
     sheets = tops.sheet_names
     if reading.sheet is not None:
         sheets = [sheet for sheet in sheets if simplified(sheet) == simplified(reading.sheet)]
