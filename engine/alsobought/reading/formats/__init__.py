@@ -43,7 +43,8 @@ def open_logs(source: Any, reading: Reading, xp: Namespace | None = None) -> Ite
         for name in reading.given().keys() & {"format", "separator", "sheet"}:
             raise SettingsError(f"{flag(name)} is for files, and has no meaning for a data frame.")
         yield frame_log(source, on_host=xp is None)
-    elif xp not in (None, np) and reading.format in (None, "parquet") and _suit_cudf(files):
+        return
+    if xp not in (None, np) and reading.format in (None, "parquet") and _suit_cudf(files):
         from alsobought.reading.formats.device import open_parquet_on_device
 
         yield from (_guarded(open_parquet_on_device(file, xp), file) for file in files)
@@ -51,6 +52,9 @@ def open_logs(source: Any, reading: Reading, xp: Namespace | None = None) -> Ite
         for ordinal, file in enumerate(files):
             with file.open(reading.format) as contents:
                 yield _open(file, contents._replace(ordinal=ordinal), reading)
+    for file in files:
+        if not file.system:  # an export may have paused while its file was read; an object appears whole
+            file.require_unchanged()
 
 
 def open_id_list(file: File, role: str, name_in_log: str | None) -> Iterator[Log]:
@@ -82,6 +86,7 @@ def _open(file: File, contents: Contents, reading: Reading) -> Log:
     if contents.format not in _READERS:
         raise InputError(f"{file.name} holds a matrix, not a table. A matrix can only be the one input.")
     if not contents.head:
+        file.require_unchanged()
         raise empty_file(file.name)
     module, function, options = _READERS[contents.format]
     for name in reading.given().keys() & {"separator", "sheet"} - options:

@@ -1,10 +1,12 @@
 """One input file: where it is, how it is packed and what is in it."""
 
 import io
+import os
+import stat
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
@@ -53,11 +55,33 @@ class Contents(NamedTuple):
         return self.stream if isinstance(self.stream, pa.NativeFile) else pa.BufferReader(self.stream.read())
 
 
-@dataclass(frozen=True)
+@dataclass
 class File:
     name: str  # for messages
     path: str
     system: Any = None  # a pyarrow.fs.FileSystem; None for this machine's
+    _version: object = field(default=None, init=False)  # when it was found here, or opened in a bucket
+
+    def __post_init__(self) -> None:
+        self._version = None if self.system else self._current_version()
+
+    def require_unchanged(self) -> None:
+        """Refuse a file that was written to since it was found, as only part of it may have been read."""
+        if self._version is not None and self._version != self._current_version():
+            raise InputError(
+                f"{self.name} changed while it was read. Wait until its export has finished, and run again."
+            ) from None
+
+    def _current_version(self) -> object:
+        """The size and the time of the last write, or None for a pipe or a file that is gone."""
+        with suppress(OSError, ValueError, AttributeError):
+            if self.system:
+                info = self.system.get_file_info(self.path)
+                return info.size, info.mtime_ns
+            facts = os.fstat(sys.stdin.fileno()) if self.path == STANDARD_INPUT else Path(self.path).stat()
+            if stat.S_ISREG(facts.st_mode):
+                return facts.st_size, facts.st_mtime_ns
+        return None
 
     @property
     def partitions(self) -> dict[str, str | None]:
@@ -75,6 +99,7 @@ class File:
         try:
             yield
         except AlsoboughtError:
+            self.require_unchanged()
             raise
         except MemoryError as error:
             raise InputError(
@@ -84,6 +109,7 @@ class File:
         except BaseException as error:
             if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # Rust's
                 raise
+            self.require_unchanged()
             if isinstance(error, OSError) and error.strerror:
                 raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from error
             cause = " ".join(str(error).split())[:200] or type(error).__name__
@@ -94,10 +120,13 @@ class File:
     @contextmanager
     def open(self, format: str | None) -> Iterator[Contents]:
         """Packing and format are told from the first bytes, so that a pipe or a misnamed file works too."""
+        if self.system:
+            self._version = self._current_version()
         with ExitStack() as stack:
             with self.faults():
                 contents = self._unpack(stack)
             yield contents._replace(format=format or contents.format)
+        self.require_unchanged()
 
     def _raw(self) -> Any:
         if self.system:
