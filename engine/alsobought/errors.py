@@ -3,9 +3,14 @@
 from importlib import import_module
 from types import ModuleType
 
+from alsobought.addresses import without_secrets
+
 
 class AlsoboughtError(Exception):
-    """The base of every error that the command reports without a traceback."""
+    """The base of every error that the command reports without a traceback. No message holds a secret."""
+
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(*(without_secrets(each) if isinstance(each, str) else each for each in arguments))
 
 
 class InputError(AlsoboughtError, ValueError):

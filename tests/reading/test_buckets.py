@@ -1,6 +1,7 @@
 """A real S3 server, SeaweedFS, on loopback. With endpoint, region and keys, nothing else is contacted."""
 
 import json
+import pickle
 import shutil
 import socket
 import subprocess
@@ -13,8 +14,10 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import fs
 
-from alsobought import build, read
-from alsobought.errors import InputError
+from alsobought import build, read, report, verify
+from alsobought.errors import InputError, SettingsError
+from alsobought.options.reading import Reading
+from alsobought.reading.formats import open_logs
 from tests.reading.logs import baskets
 
 KEY, SECRET = "dummy", "dummy-secret"
@@ -110,3 +113,49 @@ def test_what_cannot_be_read_gets_a_message_without_the_keys(uri, path, secret, 
     with pytest.raises(InputError, match=message) as caught:
         read(uri(path, secret))
     assert secret not in str(caught.value)
+
+
+def put(address, text):
+    bucket, path = fs.FileSystem.from_uri(address)
+    with bucket.open_output_stream(path) as stream:
+        stream.write(text.encode())
+    return address
+
+
+@pytest.mark.parametrize(
+    "option", ["candidates", "only_items", "catalogue", "exclude_items", "exclude_users"]
+)
+def test_the_keys_of_a_file_beside_the_log_reach_no_file_or_remark(uri, option, tmp_path, caplog):
+    caplog.set_level("INFO", "alsobought")
+    given = {option: put(uri("ids.csv"), "item,name\nA,Tea\n" if option == "catalogue" else "A\na\n")}
+    table = build(LOG, backend="scipy", **given)
+    table.save(tmp_path / "table.parquet")
+    report(table, tmp_path / "report.html")
+    for content in (
+        *(file.read_bytes() for file in tmp_path.iterdir()),
+        pickle.dumps(table),
+        caplog.text.encode(),
+    ):
+        assert SECRET.encode() not in content
+    with pytest.raises(SettingsError, match="not store"):
+        verify(tmp_path / "table.parquet", LOG)
+    assert verify(tmp_path / "table.parquet", LOG, **given)
+
+
+def test_names_that_differ_before_an_at_sign_are_two_files(uri):
+    files = [put(uri(f"{name}@day.csv"), f"user,item\n{name},A\n") for name in ("north", "south")]
+    assert read([*files, files[0]]).summary.rows_read == 2
+
+
+def test_a_key_with_a_slash_that_is_not_escaped_is_refused_without_any_of_it(uri):
+    with pytest.raises(InputError, match="%2F") as caught:
+        read(uri("log.parquet", "abc/xyz"))
+    assert not any(piece in str(caught.value) for piece in (KEY, "abc", "xyz"))
+
+
+def test_an_object_that_is_replaced_while_it_is_read_is_refused(uri):
+    logs = open_logs(put(uri("live.csv"), "user,item\n1,A\n"), Reading())
+    next(logs)
+    put(uri("live.csv"), "user,item\n1,A\n2,B\n")
+    with pytest.raises(InputError, match=r"s3://shop/live\.csv changed while it was read"):
+        next(logs)

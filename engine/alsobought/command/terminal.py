@@ -8,9 +8,11 @@ import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from time import monotonic
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
+
+from alsobought.addresses import without_secrets
 
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # with those that reverse text
 BAR_AFTER = 0.5  # seconds of work before a bar is worth drawing
@@ -60,6 +62,19 @@ def _print(text: str, stream: TextIO) -> None:
     print("\n".join(map(plain, text.split("\n"))), file=stream, flush=True)
 
 
+class _WithoutSecrets:
+    """A stream that takes the secrets out of what is written to it, such as the parser's usage errors."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(without_secrets(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 class _Remarks(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         remark(record.getMessage())
@@ -67,13 +82,14 @@ class _Remarks(logging.Handler):
 
 @contextmanager
 def showing_remarks(level: int = logging.INFO) -> Iterator[None]:
-    """Print what the engine logs, from `level` up."""
+    """Print what the engine logs, from `level` up. Meanwhile no secret reaches standard error."""
     log = logging.getLogger("alsobought")
     before = log.level, log.handlers
     log.setLevel(level)
     log.handlers = [_Remarks()]
     try:
-        yield
+        with redirect_stderr(cast(TextIO, _WithoutSecrets(sys.stderr))):
+            yield
     finally:
         log.setLevel(before[0])
         log.handlers = before[1]

@@ -17,6 +17,12 @@ def verify(
     table: SavedTable,
     sources: OptionalSources = None,
     vectors: Annotated[str | None, typer.Option(metavar="FILE", help="The vectors, for their table.")] = None,
+    candidates: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The build's --candidates, if it was not stored.")
+    ] = None,
+    only_items: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The build's --only-items, if it was not stored.")
+    ] = None,
     sample: Annotated[
         int, typer.Option(metavar="N", help="Lists to recompute: best sellers, and a random draw.")
     ] = 200,
@@ -31,6 +37,8 @@ def verify(
 
     Example: alsobought verify table.parquet orders.csv --sample 1000
     """
+    lists = {"candidates": candidates, "only_items": only_items}
+    options |= {name: path for name, path in lists.items() if path is not None}
     verdict = alsobought.verify(table, sources or None, vectors=vectors, sample=sample, seed=seed, **options)
     if as_json:
         terminal.show_json({"verified": bool(verdict), **asdict(verdict)})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime
 from typing import Any
 
+from alsobought.addresses import holds_secret
 from alsobought.errors import SettingsError
 from alsobought.options.declaring import flag, option, require_count
 
@@ -100,8 +101,12 @@ class Reading:
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     def storable(self) -> "Reading":
-        """These options as a table may hold them: plain JSON that names no customer."""
-        withheld = [name for name, value in self.given().items() if not isinstance(value, str | int)]
+        """These options as a table may hold them: plain JSON that names no customer and holds no secret."""
+        withheld = [
+            name
+            for name, value in self.given().items()
+            if not isinstance(value, str | int) or holds_secret(value)
+        ]
         if self.missing and not set(self.missing.split(",")) <= {*GUEST_NUMBERS, NONE}:
             withheld.append("missing")
         changes: dict[str, Any] = dict.fromkeys(withheld, WITHHELD)

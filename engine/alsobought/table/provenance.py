@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import alsobought
+from alsobought.addresses import holds_secret
 from alsobought.errors import InputError
 from alsobought.ids import Positions
-from alsobought.options.reading import ROLES
+from alsobought.options.reading import ROLES, WITHHELD
 from alsobought.options.settings import Settings
 from alsobought.purchases import Purchases
 
@@ -19,7 +20,7 @@ FORMAT = 1  # rises when an older release would misread a table, not when a fiel
 class Provenance:
     settings: dict[str, Any]
     reading: dict[str, Any] | None  # None for a matrix
-    withheld: list[str]  # settings that were given as data, such as a list of ids, and are not stored
+    withheld: list[str]  # settings that are not stored: data such as a list of ids, or an address with keys
     fingerprint: str  # of the prepared purchases
     matrix_columns: int | None  # where the ids are a matrix's column numbers, how many there are
     format: int = FORMAT
@@ -28,6 +29,15 @@ class Provenance:
     # The first release stored neither of these.
     counts: dict[str, Any] | None = None  # the log's purchases and items, and its `Day`s
     assumed: list[str] | None = None  # the settings that are defaults, and the columns that were guessed
+
+    def __post_init__(self) -> None:
+        """Withhold addresses that hold a secret, also those that the first release stored."""
+        secret = [name for name, value in self.settings.items() if holds_secret(value)]
+        settings = {name: value for name, value in self.settings.items() if name not in secret}
+        reading = self.reading and {
+            name: WITHHELD if holds_secret(value) else value for name, value in self.reading.items()
+        }
+        vars(self).update(settings=settings, reading=reading, withheld=[*self.withheld, *secret])
 
     @classmethod
     def of(
@@ -66,7 +76,7 @@ class Provenance:
             newer = stored["format"] > FORMAT
             if not newer:
                 return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise InputError(
                 f"{place} is a Parquet file, but not a related-items table. "
                 "If it is a purchase log, make a table from it with `alsobought build`."

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from alsobought.addresses import without_secrets
 from alsobought.errors import InputError
 from alsobought.reading.sources.files import STANDARD_INPUT, SUFFIXES, File
 
@@ -35,8 +36,12 @@ def find_files(source: Any) -> list[File]:
     """The files that paths, folders, globs and URIs stand for, each once."""
     if not (paths := _paths(source)):
         raise InputError("There is nothing to read. Give at least one file.")
-    files = [file for path in paths for file in (_remote(path) if _URI.match(path) else _local(path))]
-    return list({file.name if file.system else os.path.realpath(file.path): file for file in files}.values())
+    files: dict[object, File] = {}
+    for path in paths:
+        for file in _remote(path) if _URI.match(path) else _local(path):
+            server = without_secrets(path).partition("?")[2]
+            files[(file.name, file.path, server) if file.system else os.path.realpath(file.path)] = file
+    return list(files.values())
 
 
 def input_files(source: Any) -> list[Path]:
@@ -87,7 +92,14 @@ def _local(path: str) -> list[File]:
 def _remote(uri: str) -> list[File]:
     from pyarrow import fs
 
-    name = re.sub(r"(?<=://).*@", "", uri.partition("?")[0])  # keys and options stay out of messages
+    name = without_secrets(uri).partition("?")[0]
+    scheme, _, place = name.partition("://")
+    keys, found, _ = uri.partition("://")[2].partition(f"@{place}")
+    if found and re.search(r"[/?#\s]", keys):
+        # Arrow would take a piece of the key for the bucket or the path, and send and print it as such.
+        raise InputError(
+            f"The keys for {name} hold a sign that must be escaped. Write a / as %2F, for example."
+        )
     try:
         system, path = fs.FileSystem.from_uri(uri)
         root = str(PurePosixPath(path.partition("*")[0] + "*").parent) if "*" in path else path.rstrip("/")
@@ -108,7 +120,6 @@ def _remote(uri: str) -> list[File]:
         steps = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*"}
         pattern = "".join(steps.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|\*)", path))
         names = [each for each in names if re.fullmatch(pattern + "(/.*)?", f"{root}/{each}")]
-    scheme = name.partition("://")[0]
     return [File(f"{scheme}://{root}/{each}", f"{root}/{each}", system) for each in _data(name, names)]
 
 

@@ -1,0 +1,45 @@
+"""Keeping the keys, passwords and tokens of an address out of everything that we print or store."""
+
+import re
+
+# A password may hold any sign, even one that should have been escaped, so only a port tells `host:` from
+# `user:`. A bucket has no port. `pathlib` leaves one slash of the two.
+_PASSWORD = r"[^\s/@:\[]*:(?:[^@\n]*@)(?:[^\s/?]*@)?"
+_PORT = r"[^\s/@:]*:\d+(?![\w@+=%-])"
+_CREDENTIALS = re.compile(
+    rf"""
+    \b(?P<bucket>(?:s3[an]?|gc?s)://?){_PASSWORD}
+    | (?P<server>(?<=[a-z0-9]{{2}})://?)(?!{_PORT}){_PASSWORD}
+    | \b(?P<public>(?:abfss?|hdfs|viewfs|gc?s)://[^\s/@:]*@)  # a container, a user's name or "anonymous"
+    | (?P<token>://)[^\s/?]*@
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_QUERY = re.compile(
+    r"(?P<place>(?<=[a-z0-9]{2}):/[^\s?]*(?: [^\s?]+)*?)\?(?P<options>\S*[^\s'\").,:])", re.IGNORECASE
+)
+# Arrow's options that say where and how to connect. Any other may be a signature or a token.
+_PUBLIC_OPTION = re.compile(
+    r"(region|scheme|endpoint_override|location|project_id|retry_limit_seconds|smart_defaults|allow_\w+|tls_\w+"
+    r"|(blob|dfs)_storage_authority|credential_kind|enable_tls|user|replication|buffer_size|default_block_size)"
+    r"=(?!.*(@|%40)).*"
+)
+
+
+def without_secrets(text: str) -> str:
+    """The text, with the credentials and any unknown query options taken out of each URI in it.
+
+    An `@` in a URI's path stays, as it is part of a file's name.
+    """
+    text = _CREDENTIALS.sub(lambda found: found[found.lastgroup or 0], text)
+    return _QUERY.sub(_with_public_options, text)
+
+
+def holds_secret(value: object) -> bool:
+    """Whether an option's value is an address that must not be stored."""
+    return isinstance(value, str) and without_secrets(value) != value
+
+
+def _with_public_options(address: re.Match[str]) -> str:
+    public = "&".join(filter(_PUBLIC_OPTION.fullmatch, address["options"].split("&")))
+    return address["place"] + (public and f"?{public}")
