@@ -26,7 +26,7 @@ def rows_in(path: Path) -> int | None:
     """The rows in a file or part of a table, of any release, or None if it is something else."""
     try:
         footer = pq.read_metadata(path)
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, ValueError):
         return None
     return int(footer.num_rows) if METADATA_KEY in (footer.metadata or {}) else None
 
@@ -40,6 +40,8 @@ def tally(path: Path) -> tuple[int, int]:
 def first_items(metadata: dict[bytes, bytes], sizes: list[int]) -> list[int | str | None]:
     """Of row groups of these sizes. They are None where another program has regrouped the rows."""
     groups = json.loads(metadata.get(CONTENTS_KEY, "[]"))
+    if not all(isinstance(item, int | str) for item, *_ in groups):
+        raise ValueError("A row group's first item is no id.")
     return [item for item, *_ in groups] if sizes == [rows for _, rows, _ in groups] else [None] * len(sizes)
 
 

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from alsobought.arrays import to_numpy
-from alsobought.errors import InputError
 from alsobought.table import parquet
 from alsobought.table.provenance import METADATA_KEY, Provenance
 
@@ -34,7 +33,7 @@ class Standing:
         self._files = sorted(path.glob(parquet.PARTS)) if path.is_dir() else [path] * path.exists()
 
     def provenance(self) -> Provenance | None:
-        with suppress(OSError, pa.ArrowException, InputError, zlib.error):
+        with suppress(OSError, pa.ArrowException, ValueError, zlib.error):
             for file in self._files:
                 if self._suffix not in EXPORTS:
                     return Provenance.from_metadata(pq.read_metadata(file).metadata, file)
@@ -45,7 +44,7 @@ class Standing:
 
     def lists(self) -> int:
         """The number of items that have a list."""
-        with suppress(pa.ArrowException, OSError, KeyError, csv.Error):
+        with suppress(pa.ArrowException, OSError, LookupError, ValueError, csv.Error):
             return sum(map(self._lists_in, self._files))
         return 0
 

@@ -2,33 +2,30 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import repeat
 from pathlib import Path
-from threading import Lock
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from alsobought.arrays import TEXT, to_arrow, to_numpy
 from alsobought.errors import InputError
 from alsobought.ids import Ids, Positions, id_order
-from alsobought.table.parquet import PARTS, first_items, part_names
 from alsobought.table.provenance import METADATA_KEY, Provenance
 from alsobought.table.rows import Neighbour, Numbered, as_neighbours, list_starts, no_rows, table_schema
-from alsobought.workplace import standing
+from alsobought.table.versions import Part, Version, open_parts, replaced
 
 GROUPS_KEPT = 32  # row groups that look-ups keep in memory, at 7 MB each with integer ids
 
 
 class Stored:
-    """The files stay open, so the rows are one table's even if a new build takes its place."""
+    """The rows are always those of the table that was loaded, even if a new build takes its place."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._parts = [_Part(file, path) for file in _files(standing(path))]
+        self._path = path.absolute()
+        self._parts = open_parts(path)
         first = self._parts[0]
         self.provenance, self.schema = Provenance.from_metadata(first.metadata, path), first.schema
         making = first.metadata[METADATA_KEY], self.schema
@@ -43,8 +40,15 @@ class Stored:
     def __len__(self) -> int:
         return sum(sum(part.groups.values()) for part in self._parts)
 
-    def __reduce__(self) -> tuple[type["Stored"], tuple[Path]]:
-        return Stored, (self._path.absolute(),)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (self._path, self.versions())
+
+    def versions(self) -> list[Version]:
+        return [part.version for part in self._parts]
+
+    def close(self) -> None:
+        for part in self._parts:
+            part.close()
 
     @cached_property
     def items(self) -> Ids:
@@ -86,60 +90,34 @@ class Stored:
         return Numbered(lengths, numbers.take(to_numpy(neighbours.indices)), scores)
 
 
-class _Part:
-    """One open file of a table."""
+class _Gone:
+    """Stands for a table that could not be opened again after it was pickled, and fails on any use.
 
-    def __init__(self, file: Path, table: Path) -> None:
-        self._table, self._lock = table, Lock()  # Arrow's reader serves one thread at a time
-        with self._reading():
-            self._file = pq.ParquetFile(file, page_checksum_verification=True)
-        footer = self._file.metadata
-        self.metadata, self.schema = footer.metadata or {}, self._file.schema_arrow.remove_metadata()
-        sizes = [footer.row_group(nth).num_rows for nth in range(footer.num_row_groups)]
-        self.groups: dict[int, int] = {nth: rows for nth, rows in enumerate(sizes) if rows}
-        self._firsts = first_items(self.metadata, sizes)
+    An error during the unpickling itself would make a process pool wait for ever.
+    """
 
-    def first_item(self, group: int) -> tuple[int, bytes]:
-        if self._firsts[group] is None:
-            self._firsts[group] = self.read([group], ["item"])[0][0].as_py()
-        return id_order(self._firsts[group])
+    def __init__(self, message: str) -> None:
+        self._message = message
 
-    def read(self, groups: list[int], columns: list[str] | None = None) -> pa.Table:
-        """These row groups, checked to be whole lists in order. The columns must include `item`."""
-        with self._lock, self._reading():
-            rows = self._file.read_row_groups(groups, columns and list({*columns, "rank"}))
-        start = 0
-        for group in groups:
-            if not _in_order(rows.slice(start, self.groups[group]), self._firsts[group]):
-                raise InputError(
-                    f"Another program has rearranged the rows of {self._table}. Build the table again."
-                )
-            start += self.groups[group]
-        return rows.select(columns or self.schema.names).replace_schema_metadata()
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(name) if name.startswith("_") else InputError(self._message)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:  # Arrow's is also an ArrowException
-            raise
-        except PermissionError as error:
-            raise InputError(f"{self._table} may not be read by this user. Check its permissions.") from error
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            if self._table.suffix in ("", ".parquet"):
-                raise InputError(
-                    f"{self._table} is damaged, or is not Parquet. Copy or build the table again."
-                ) from error
-            raise InputError(
-                f"{self._table} is not a table. Give the .parquet file or the folder that `alsobought build` "
-                "wrote, before any log; CSV and JSON Lines are exports only."
-            ) from error
+    def __len__(self) -> int:
+        raise InputError(self._message)
+
+
+def _reopened(path: Path, versions: list[Version]) -> Stored | _Gone:
+    try:
+        rows = Stored(path)
+    except InputError as error:
+        return _Gone(str(error))
+    return rows if rows.versions() == versions else _Gone(str(replaced(path)))
 
 
 class _Lists:
     """A row group that is ready for look-ups."""
 
-    def __init__(self, part: _Part, group: int) -> None:
+    def __init__(self, part: Part, group: int) -> None:
         rows = part.read([group])
         starts = list_starts(rows)
         columns = [each.chunk(0) for each in rows.combine_chunks().columns]
@@ -155,22 +133,3 @@ class _Lists:
         start, stop = self._starts[number : number + 2].tolist()
         rows = slice(start, min(stop, start + n))
         return as_neighbours(*[each[rows].tolist() for each in self._columns], *self._unlabelled)
-
-
-def _in_order(group: pa.Table, first_item: int | str | None) -> bool:
-    ranks = to_numpy(group["rank"].combine_chunks())
-    rising = ranks[0] == 1 and ((ranks[1:] == 1) | (np.diff(ranks) == 1)).all()
-    return bool(rising) and first_item in (None, group["item"][0].as_py())
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise InputError(f"There is no table at {path}. Check the path, or make one with `alsobought build`.")
-    if not path.is_dir():
-        return [path]
-    parts = sorted(path.glob(PARTS))
-    if not parts:
-        raise InputError(f"{path} holds no parts of a table. Give the path that `alsobought build` wrote.")
-    if [part.name for part in parts] != part_names(len(parts)):
-        raise InputError(f"{path} does not hold exactly one table's parts. Copy or build the table again.")
-    return parts
