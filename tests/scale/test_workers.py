@@ -157,3 +157,20 @@ def test_each_worker_gets_a_gpu_of_its_own(monkeypatch, visible, gpus):
     cupy = SimpleNamespace(cuda=SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=lambda: 2)))
     choice = SimpleNamespace(name="cuda", backend=SimpleNamespace(xp=cupy))
     assert _environments(3, choice) == [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus]
+
+
+@pytest.mark.parametrize(("frozen", "message"), [(False, "no running worker"), (True, "does not answer")])
+def test_a_cluster_that_cannot_work_gives_an_error(tmp_path, log, frozen, message):
+    file, patience = tmp_path / "scheduler.json", {"distributed.scheduler.no-workers-timeout": "2s"}
+    with dask("scheduler", "--port", 0, "--scheduler-file", file) as process:
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        arguments = "-o", tmp_path / "table", "--dask-scheduler", json.loads(file.read_text())["address"]
+        with start("build", log, *arguments, before=f"import dask; dask.config.set({patience})") as build:
+            try:
+                if frozen:
+                    wait_for(lambda: list(tmp_path.glob(".*/scratch-*/job")))
+                    process.send_signal(signal.SIGSTOP)
+                _, remarks = build.communicate(timeout=40)
+            finally:
+                build.kill()
+    assert (build.returncode, message in remarks, "Traceback" in remarks) == (1, True, False), remarks

@@ -1,8 +1,8 @@
 """A FAISS index for inner products. Arrays go in and come out on the host, wherever it runs."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import NamedTuple
 
@@ -40,30 +40,42 @@ class Index:
             self._index = self._faiss.index_cpu_to_gpu(self._resources, xp.cuda.Device().id, self._index)
         elif xp is not np:
             log.warning("FAISS searches on the CPU. For the GPU, replace faiss-cpu with faiss-gpu.")
-        with self._keeping_to_threads():
-            self._index.train(points[: POINTS_PER_CELL * cells])
-            self._index.add(points)
+        self._with_threads(self._index.train, points[: POINTS_PER_CELL * cells])
+        self._with_threads(self._index.add, points)
 
     def search(self, queries: Array, effort: Effort) -> Array:
         """int64[queries, candidates]: positions among the points, or -1 where there are too few."""
-        with self._keeping_to_threads():
-            if self.kind != "Flat":
-                self._index.nprobe = effort.probes
-            if self.kind == "Flat" or self.on_gpu:
-                return self._index.search(queries, effort.candidates)[1]
-            # Queries of one cell, in a row, find its neighbourhood in the cache.
-            nearness, cells = self._index.quantizer.search(queries, effort.probes)
-            found, order = np.empty((len(queries), effort.candidates), np.int64), cells[:, 0].argsort()
-            self._index.parallel_mode = BY_QUERY
-            ordered = queries[order], effort.candidates, cells[order], nearness[order]
-            found[order] = self._index.search_preassigned(*ordered)[1]
-            return found
+        return self._with_threads(self._search, queries, effort)
 
-    @contextmanager
-    def _keeping_to_threads(self) -> Iterator[None]:
-        before = self._faiss.omp_get_max_threads()
-        self._faiss.omp_set_num_threads(self._threads)
-        try:
-            yield
-        finally:
-            self._faiss.omp_set_num_threads(before)
+    def _search(self, queries: Array, effort: Effort) -> Array:
+        if self.kind != "Flat":
+            self._index.nprobe = effort.probes
+        if self.kind == "Flat" or self.on_gpu:
+            return self._index.search(queries, effort.candidates)[1]
+        # Queries of one cell, in a row, find its neighbourhood in the cache.
+        nearness, cells = self._index.quantizer.search(queries, effort.probes)
+        found, order = np.empty((len(queries), effort.candidates), np.int64), cells[:, 0].argsort()
+        self._index.parallel_mode = BY_QUERY
+        ordered = queries[order], effort.candidates, cells[order], nearness[order]
+        found[order] = self._index.search_preassigned(*ordered)[1]
+        return found
+
+    def _with_threads(self, work: Callable[..., Array], *arguments: object) -> Array:
+        """Call FAISS within our limit of threads, and on the CPU from a new thread.
+
+        GNU OpenMP keeps a team for each calling thread. A forked child inherits the team without its threads,
+        and would wait for them for ever.
+        """
+
+        def limited() -> Array:
+            before = self._faiss.omp_get_max_threads()
+            self._faiss.omp_set_num_threads(self._threads)
+            try:
+                return work(*arguments)
+            finally:
+                self._faiss.omp_set_num_threads(before)
+
+        if self.on_gpu:  # the choice of device belongs to this thread
+            return limited()
+        with ThreadPoolExecutor(1) as new_thread:
+            return new_thread.submit(limited).result()

@@ -3,12 +3,14 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 IDLE_WORKER = 250 * 10**6  # bytes: Python with Dask, Arrow and a back end
+PATIENCE = 60.0  # seconds that a cluster may be without a worker, or its scheduler silent
+LOOK_EVERY = 1.0  # seconds between looks at the workers, while no part is finished
 LOCAL_CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -77,27 +81,29 @@ class Cluster:
 
     def _run(self, order: "Order", progress: Progress | None) -> set[str]:
         """Gives the back ends that were used."""
-        from distributed import KilledWorker, as_completed
+        from distributed import KilledWorker
         from distributed.comm import CommClosedError
+        from distributed.scheduler import NoWorkerError
 
         from alsobought.scale.worker import forget, write_part
 
         client, missing = self._client, order.parts.missing()
         shipment = Shipment.of(order, self._scratch / "job")
+        lost = KilledWorker, NoWorkerError, CommClosedError
         used: set[str] = set()
         futures: list[Any] = []
         try:
-            workers = counted(len(client.nthreads()), "Dask worker")
+            workers = counted(_running_workers(client), "Dask worker")
             log.info("Back end: %s, on %s", self._local or self._request.running.backend, workers)
             futures += (client.submit(write_part, shipment, alsobought.__version__, nth) for nth in missing)
-            for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+            for done, future in enumerate(_as_completed(futures, client), 1):
                 used.add(future.result())
                 future.release()  # or Dask would count the part again, should its worker be lost
                 if progress is not None:
                     progress(done / len(missing))
         except AlsoboughtError:
             raise
-        except (KilledWorker, CancelledError, CommClosedError, ImportError, RuntimeError) as error:
+        except (*lost, CancelledError, ImportError, RuntimeError, TimeoutError) as error:
             raise UnavailableError(
                 f"The Dask cluster failed ({error}). Check that its scheduler and workers have alsobought "
                 "and enough memory, and run the build again: finished parts are kept."
@@ -106,9 +112,51 @@ class Cluster:
             shutil.rmtree(shipment.folder, ignore_errors=True)  # first, as SIGTERM leaves little time
             if self._local is None and client.status == "running":
                 with suppress(OSError):
-                    client.cancel(futures)
-                    client.run(forget, shipment, on_error="ignore")
+                    _answer(client, lambda: client.cancel(futures, asynchronous=True))
+                    _answer(client, lambda: client.run(forget, shipment, on_error="ignore"))
         return used
+
+
+def _as_completed(futures: list[Any], client: Any) -> Iterator[Any]:
+    """Yield the futures as they finish. Dask itself would wait for ever on a cluster without workers."""
+    finished: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    left, staffed = len(futures), monotonic()
+    while left:
+        try:
+            yield finished.get(timeout=LOOK_EVERY)
+            left, staffed = left - 1, monotonic()
+        except Empty:
+            if _running_workers(client):
+                staffed = monotonic()
+            elif monotonic() - staffed > (patience := _patience()):
+                raise UnavailableError(
+                    f"The Dask cluster has had no running worker for {patience:g} s. Start one with `dask "
+                    "worker`, and run the build again: finished parts are kept. If workers take longer to "
+                    "start, set Dask's distributed.scheduler.no-workers-timeout."
+                ) from None
+
+
+def _running_workers(client: Any) -> int:
+    return len(_answer(client, lambda: client.scheduler.ncores_running()))
+
+
+def _answer(client: Any, ask: Callable[[], Awaitable[Any]]) -> Any:
+    """Make a call on the client's event loop, and raise `TimeoutError` if the scheduler stays silent."""
+    try:
+        return client.sync(ask, callback_timeout=_patience())
+    except TimeoutError:
+        raise TimeoutError("its scheduler does not answer") from None
+
+
+def _patience() -> float:
+    import dask
+    from dask.utils import parse_timedelta
+
+    return float(
+        parse_timedelta(dask.config.get("distributed.scheduler.no-workers-timeout", None) or PATIENCE)
+    )
 
 
 @contextmanager
@@ -137,7 +185,7 @@ def connected(request: Request, client: Any, scratch: Path) -> Iterator[Cluster]
             except (OSError, ValueError, TypeError) as error:
                 raise UnavailableError(
                     f"No Dask scheduler answers at {scale.dask_scheduler} ({error}). Check the address."
-                ) from error
+                ) from None
         elif not isinstance(client, distributed.Client):
             raise SettingsError(f"client must be a distributed.Client, not a {type(client).__name__}.")
         yield Cluster(request, client, scratch, local)
@@ -148,7 +196,7 @@ def blocks_from_workers(
     request: Request, client: Any, progress: Progress | None
 ) -> Iterator[tuple[Prepared, Iterator[Block]]]:
     """For a table in memory, the parts pass through a temporary folder."""
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         target = Target(Path(folder, "table"))
         with target.claimed() as workplace, connected(request, client, workplace.scratch) as cluster:
             prepared = cluster.prepare()
