@@ -41,7 +41,7 @@ def build(
             prepared = prepare(request)
             _, record, blocks = stack.enter_context(counting(prepared, progress))
         rows = Computed(prepared.purchases, prepared.settings, _within(prepared.budget, blocks), record)
-    return Table(rows, prepared.inputs)
+    return Table(rows, tuple(filter(os.path.exists, prepared.inputs)))
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,9 @@ def build_into(
                 parts, backend, record = (cluster.count_parts if cluster else count_parts)(
                     prepared, workplace, progress
                 )
+                folder = parts.whole()
                 rows, listed = parts.tally()
-                target.adopt(parts.whole())
+                target.adopt(folder)
     summary = prepared.purchases.summary.as_dict()
     return Outcome(os.fspath(output), rows, listed, backend, perf_counter() - started, summary, record)
 

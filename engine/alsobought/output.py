@@ -1,13 +1,18 @@
 """Putting a result in its place without ever spoiling what is there."""
 
 import errno
+import json
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from alsobought.errors import OutputError
 from alsobought.workplace import Taken, Workplace
+
+HEAD_BYTES = 1 << 22  # of a file, in which to look for the mark of a result; a JSON result is far shorter
+JSON_MARKS = {"recipe_format", "evaluation_format"}  # keys
+REPORT_MARK = b'"items_with_list":'  # among the facts in the page
 
 
 class Output:
@@ -16,7 +21,10 @@ class Output:
     when_full = "Free some space, or write to another disk"
 
     def __init__(self, path: str | os.PathLike[str], suffixes: Collection[str], mark: str = "") -> None:
-        """The suffix "" stands for a folder. `mark` is a column that tells such a result from a log."""
+        """The suffix "" stands for a folder. `mark` is a column or JSON key that only such a result has.
+
+        A recipe, an evaluation and a report are known without one.
+        """
         self._given, self._mark = os.fspath(path), mark
         self.suffix = "" if self._given.endswith(("/", os.sep)) else Path(path).suffix.lower()
         # A link stays, and what it points to is replaced.
@@ -33,11 +41,7 @@ class Output:
                 clash = "it is also an input" if place is self._path else f"it is inside the input {source}"
                 raise self._refusal(f"{clash}. Choose another path.")
         with self.reporting():
-            if self._mark and self._path.is_file() and self._path.stat().st_size and not self._is_marked():
-                raise self._refusal(
-                    "it holds something other than an earlier result, which would be lost. "
-                    "Choose another name, or remove it first."
-                )
+            self._check_replaceable()
 
     @contextmanager
     def claimed(self) -> Iterator[Workplace]:
@@ -51,8 +55,7 @@ class Output:
             yield workplace
         finally:
             self._workplace = None
-            with self.reporting():
-                workplace.leave()
+            workplace.leave()
 
     @contextmanager
     def drafting(self) -> Iterator[Path]:
@@ -67,7 +70,19 @@ class Output:
             draft.write_text(text, encoding="utf-8")
 
     def _publish(self, draft: Path, workplace: Workplace) -> None:
+        self._check_replaceable(draft)  # also if that was done before, as the work may have taken hours
         workplace.publish(draft)
+
+    def _check_replaceable(self, draft: Path | None = None) -> None:
+        """Only an empty file may be replaced, or an earlier result of the same kind as the draft."""
+        if not self._path.is_file() or not self._path.stat().st_size:
+            return
+        found = self._marks_in(self._path)
+        if not found or (draft and self.suffix == ".json" and found != self._marks_in(draft)):
+            raise self._refusal(
+                "it holds something other than an earlier result of this kind, which would be lost. "
+                "Choose another name, or remove it first."
+            )
 
     def _check_place(self, suffixes: Collection[str]) -> None:
         if self.suffix not in suffixes or self._given in ("", "-") or "://" in self._given:
@@ -84,16 +99,25 @@ class Output:
         if os.path.ismount(self._path):
             raise self._refusal("it is a mount point, which cannot be replaced. Write into a mounted folder.")
 
-    def _is_marked(self) -> bool:
-        if self.suffix != ".parquet":
-            with self._path.open("rb") as file:
-                return f'"{self._mark}"'.encode() in file.readline(1 << 20)
-        from pyarrow.parquet import read_schema
+    def _marks_in(self, path: Path) -> set[str]:
+        """The marks of our results that a file bears."""
+        marks = {self._mark} if self._mark else JSON_MARKS
+        if self.suffix == ".parquet":
+            from pyarrow import ArrowException
+            from pyarrow.parquet import read_schema
 
-        try:
-            return self._mark in read_schema(self._path).names
-        except ValueError:  # not Parquet
-            return False
+            with suppress(ValueError, ArrowException):  # not Parquet
+                return marks.intersection(read_schema(path).names)
+            return set()
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+        if self.suffix == ".json":
+            with suppress(ValueError, AttributeError, RecursionError):  # not one JSON object
+                return marks.intersection(json.loads(head).keys())
+            return set()
+        if self.suffix in (".html", ".htm"):
+            return {"report"} if REPORT_MARK in head else set()
+        return {mark for mark in marks if f'"{mark}"'.encode() in head.partition(b"\n")[0]}
 
     def _refusal(self, why: str) -> OutputError:
         return OutputError(f"Cannot write {self._given}: {why}")

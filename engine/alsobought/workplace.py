@@ -3,6 +3,7 @@
     lock           held by the run, and let go by the system however the run ends
     scratch-*/     drafts and spilled data, which no later run wants
     parts-*/       the finished parts of a table, named after what they are made from
+    parts-sums/    an empty file for each finished part, named after its checksum
     old/           the last good folder, between the two renames that replace it
 
 The lock is no Parquet file, so a reader that is pointed at this folder fails.
@@ -13,9 +14,11 @@ import os
 import shutil
 import stat
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from alsobought import disk
 
 OURS = "lock", "scratch-*", "parts-*", "old"
 
@@ -45,8 +48,8 @@ class Workplace:
 
     def __init__(self, output: Path) -> None:
         self._output, self._folder = output, _beside(output)
-        self._old = self._folder / "old"
-        self.scratch = self._folder / f"scratch-{os.urandom(6).hex()}"  # a dead run's workers cannot find it
+        self._old, self.sums = self._folder / "old", self._folder / "parts-sums"
+        self.scratch = self._folder / _scratch_name()  # a dead run's workers cannot find it
         self._lock = self._take_lock()
         try:
             self._tidy()
@@ -59,48 +62,60 @@ class Workplace:
     def parts(self, key: str) -> Path:
         """The folder for the parts with this key. Any other parts go."""
         folder = self._folder / f"parts-{key}"
-        self.drop_parts(but=folder)
-        folder.mkdir(exist_ok=True)
+        self.drop_parts(but=(folder, self.sums) if folder.exists() else ())
+        for each in folder, self.sums:
+            each.mkdir(exist_ok=True)
         return folder
 
-    def drop_parts(self, but: Path | None = None) -> None:
-        for folder in self._folder.glob("parts-*"):
-            if folder != but:
-                shutil.rmtree(folder)
+    def drop_parts(self, but: tuple[Path, ...] = ()) -> None:
+        for folder in set(self._folder.glob("parts-*")).difference(but):
+            disk.discard(folder)
 
     def publish(self, draft: Path) -> None:
-        """Put a file or folder from within the workplace in the output's place."""
-        if self._output.exists():
+        """Put a file or folder from within the workplace in the output's place.
+
+        The draft is on the disk before it has the name, and the name before the old folder is deleted.
+        """
+        for path in (*(disk.entries(draft) if draft.is_dir() else ()), draft):
+            disk.sync(path)
+        with suppress(OSError):  # there is no output yet, or the mount sets the modes itself
             shutil.copymode(self._output, draft)
         if self._output.is_dir():
-            self._output.rename(self._old)
-        draft.replace(self._output)
-        self.drop_parts()
+            disk.rename(self._output, self._old)
+            disk.sync(self._folder)
+        disk.rename(draft, self._output)
+        with suppress(OSError):  # the result is in place, so the run has succeeded
+            disk.sync(self._output.parent)
+        with suppress(OSError):
+            self.drop_parts()
 
     def leave(self) -> None:
-        """Only finished parts stay, for the next run."""
-        with self._lock, ExitStack() as leaving:
-            leaving.callback(_held.discard, self)
-            self._tidy()
-            if not any(self._folder.glob("parts-*/*.parquet")):
-                self.drop_parts()
-                if sys.platform == "win32":  # which does not remove an open file
-                    self._lock.close()
-                with suppress(OSError):  # the next run may have moved in
-                    (self._folder / "lock").unlink()
-                    self._folder.rmdir()
+        """Only finished parts stay. This never fails: the next run tidies what this one could not."""
+        with suppress(OSError), self._lock:
+            try:
+                self._tidy()
+            finally:
+                _held.discard(self)
+            if any(self._folder.glob("parts-*/*.parquet")):
+                return
+            self.drop_parts()
+            if sys.platform == "win32":  # which does not remove an open file
+                self._lock.close()
+            (self._folder / "lock").unlink()
+            self._lock.close()  # NFS and FUSE keep it under another name until then
+            disk.remove_if_empty(self._folder)  # unless the next run has moved in
 
     def _tidy(self) -> None:
         if self._old.exists():
             # By a rename either way, so that `old` is never half of a table.
             if _is_vacant(self._output):
                 with suppress(FileNotFoundError):
-                    self._output.rmdir()
-                self._old.rename(self._output)
+                    disk.remove_if_empty(self._output)
+                disk.rename(self._old, self._output)
             else:
-                self._old.rename(self._folder / "scratch-old")
+                disk.rename(self._old, self._folder / _scratch_name())  # a reader may still hold the last one
         for folder in self._folder.glob("scratch-*"):
-            shutil.rmtree(folder, ignore_errors=True)
+            disk.discard(folder)
 
     def _take_lock(self) -> BinaryIO:
         path = self._folder / "lock"
@@ -118,10 +133,9 @@ class Workplace:
                 file.close()
 
     def _check_is_ours(self) -> None:
-        facts = self._folder.lstat()
-        if not stat.S_ISDIR(facts.st_mode) or (sys.platform != "win32" and facts.st_uid != os.geteuid()):
+        if not stat.S_ISDIR(self._folder.lstat().st_mode) or not disk.is_ours(self._folder):
             raise Taken(f"{self._folder} is not a folder of yours. Remove it, or choose another path.")
-        for entry in self._folder.iterdir():
+        for entry in disk.entries(self._folder):
             if not any(map(entry.match, OURS)):
                 raise Taken(f"{self._folder} holds {entry.name}, which no build wrote. Move that away.")
 
@@ -130,9 +144,13 @@ def _beside(output: Path) -> Path:
     return output.parent / f".{output.name}.alsobought"
 
 
+def _scratch_name() -> str:
+    return f"scratch-{os.urandom(6).hex()}"
+
+
 def _is_vacant(output: Path) -> bool:
     """No result is an empty folder, but a script may make one before it runs the build."""
-    return not any(output.iterdir()) if output.is_dir() else not output.exists()
+    return not disk.entries(output) if output.is_dir() else not output.exists()
 
 
 def _is_at(file: BinaryIO, path: Path) -> bool:

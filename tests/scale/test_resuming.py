@@ -89,8 +89,8 @@ def test_no_reader_takes_an_unfinished_build_for_a_table(tmp_path, log):
 def test_sigterm_leaves_the_finished_parts_and_no_draft(tmp_path, log):
     stop = at_rename(3, "signal.raise_signal(signal.SIGTERM)")
     assert run("build", log, "-o", tmp_path / "table", before=stop)[0] == 128 + signal.SIGTERM
-    left = sorted(path.name[:10] for path in tmp_path.rglob("*") if path.is_file())
-    assert left == ["lock", "part-00001", "part-00002", "unfinished"]
+    left = sorted(path.name[:10] for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size)
+    assert left == ["part-00001", "part-00002", "unfinished"]
 
 
 @pytest.mark.parametrize("change", ["a purchase", "a label", "a time", "the candidates", "min_score"])
@@ -189,3 +189,32 @@ def test_an_empty_build_does_not_replace_a_folder_with_rows(tmp_path, log, old_t
     with pytest.raises(OutputError, match="new table is empty"):
         alsobought.build_into(tmp_path / "table", log, min_support=10_000)
     assert contents(tmp_path) == before
+
+
+def flip_a_bit(path, share):
+    content = bytearray(path.read_bytes())
+    content[int(share * (len(content) - 9))] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.95], ids=["rows", "middle", "footer"])
+def test_a_part_that_was_damaged_is_counted_again_and_no_other(tmp_path, tiny_parts, share):
+    alsobought.build_into(tmp_path / "whole", random_matrix(), backend="scipy")
+    damaged, *sound = interrupted(tmp_path / "table", random_matrix(), backend="scipy")
+    written = {part.name: part.stat().st_mtime_ns for part in sound}
+    flip_a_bit(damaged, share)
+    alsobought.build_into(tmp_path / "table", random_matrix(), backend="scipy")
+    whole, resumed = (sorted(contents(tmp_path / name).items()) for name in ("whole", "table"))
+    assert [content for _, content in resumed] == [content for _, content in whole]
+    assert written
+    assert all((tmp_path / "table" / name).stat().st_mtime_ns == time for name, time in written.items())
+
+
+def test_a_part_that_is_damaged_during_the_run_is_not_published(tmp_path, tiny_parts):
+    def damage(done):
+        if done == 1:
+            flip_a_bit(min(tmp_path.glob(".*/parts-*/*.parquet")), 0.02)
+
+    with pytest.raises(OutputError, match="damaged after it was written"):
+        alsobought.build_into(tmp_path / "table", random_matrix(), backend="scipy", progress=damage)
+    assert not (tmp_path / "table").exists()

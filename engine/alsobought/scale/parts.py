@@ -1,11 +1,11 @@
-"""A table as ranges of rows with equal work. Each is a Parquet file, which is either whole or absent."""
+"""A table as ranges of rows with equal work. Each is a Parquet file, with a checksum kept beside it."""
 
 import logging
 import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import Path
@@ -14,10 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from alsobought import disk
 from alsobought.arrays import Spelling, to_numpy
 from alsobought.blocks import part_of
 from alsobought.contract import Array, Block, Job, Sparse, to_host
 from alsobought.counting import Prepared, Progress, counting
+from alsobought.errors import OutputError
 from alsobought.ids import Ids
 from alsobought.table import parquet
 from alsobought.table.provenance import Provenance
@@ -51,6 +53,7 @@ class Wording(NamedTuple):
 @dataclass(frozen=True)
 class Parts:
     folder: Path
+    sums: Path  # has an empty file for each finished part, named after its checksum
     scratch: Path
     edges: tuple[int, ...]  # part n has the chosen rows from `edges[n]` up to `edges[n + 1]`
 
@@ -62,8 +65,10 @@ class Parts:
         # A search tunes itself on the rows that it is given, so its parts fit no other run's.
         salt = os.urandom(8) if prepared.method.method != "exact" else prepared.method.vectors is None
         key = _digest(made, salt, edges, job, purchases.items.values, purchases.labels)
-        parts = cls(workplace.parts(key), workplace.scratch, edges)
+        parts = cls(workplace.parts(key), workplace.sums, workplace.scratch, edges)
         (parts.folder / MARKER).write_text("Run the same build again to finish this table.\n")
+        for part in parts._drop_damaged():
+            log.warning("%s of an earlier run is damaged, and is counted again.", part.name)
         if done := len(parts) - len(parts.missing()):
             log.info("Resuming: an earlier run finished %s of %s parts.", done, len(parts))
         return parts
@@ -75,7 +80,7 @@ class Parts:
         return self.folder / parquet.part_names(len(self))[nth]
 
     def missing(self) -> list[int]:
-        return [nth for nth in range(len(self)) if parquet.rows_in(self.path(nth)) is None]
+        return [nth for nth in range(len(self)) if not self.path(nth).exists()]
 
     def rows(self, job: Job, chosen: Iterable[int]) -> Array:
         """int32, on the host: the job's rows in these parts."""
@@ -89,8 +94,8 @@ class Parts:
     def write(self, nth: int, blocks: Iterable[Block], wording: Wording) -> None:
         draft = self.scratch / os.urandom(8).hex()  # two workers may be given one part
         parquet.write_file(draft, in_groups(blocks, wording.items, wording.labels), wording.schema)
-        with draft.open("ab") as file:
-            os.fsync(file)  # a part's name is its proof, also after a power cut
+        self._receipt(nth, draft).touch()
+        disk.sync(draft)
         draft.replace(self.path(nth))
 
     def write_all(self, blocks: Iterable[Block], wording: Wording) -> None:
@@ -106,9 +111,27 @@ class Parts:
         return sum(rows), sum(lists)
 
     def whole(self) -> Path:
-        """The folder, once every part is there."""
+        """The folder, once every part is there and is still as it was written."""
+        for part in self._drop_damaged():
+            raise OutputError(
+                f"{part} was damaged after it was written. Check the disk, and run the build again."
+            )
         (self.folder / MARKER).unlink()
         return self.folder
+
+    def _receipt(self, nth: int, file: Path) -> Path:
+        """The file that exists if the nth part was written with these bytes."""
+        with file.open("rb") as stream:
+            return self.sums / f"{nth}-{file_digest(stream, 'sha256').hexdigest()[:32]}"
+
+    def _drop_damaged(self) -> list[Path]:
+        """Delete the parts that do not match their checksums, and return their paths."""
+        damaged = []
+        for nth in range(len(self)):
+            if (part := self.path(nth)).exists() and not self._receipt(nth, part).exists():
+                part.unlink()
+                damaged.append(part)
+        return damaged
 
     def _cut(self, blocks: Iterable[Block]) -> Iterator[tuple[int, Block]]:
         for block in blocks:

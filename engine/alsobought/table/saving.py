@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow as pa
 
+from alsobought import disk
 from alsobought.errors import GuardError
 from alsobought.output import Output
 from alsobought.table import exports, guard, parquet
@@ -55,6 +57,12 @@ class Target(Output):
 
     def write(self, groups: Iterator[pa.Table], schema: pa.Schema, provenance: Provenance) -> tuple[int, int]:
         """Write a table, and return its numbers of rows and of lists."""
+        with self.drafting() as draft:
+            return self._draft(draft, groups, schema, provenance)
+
+    def _draft(
+        self, draft: Path, groups: Iterator[pa.Table], schema: pa.Schema, provenance: Provenance
+    ) -> tuple[int, int]:
         rows = lists = 0
 
         def tallied(group: pa.Table) -> pa.Table:
@@ -62,12 +70,11 @@ class Target(Output):
             rows, lists = rows + len(group), lists + len(list_starts(group))
             return group
 
-        with self.drafting() as draft:
-            self.guard(provenance)
-            WRITERS[self.suffix](draft, map(tallied, groups), schema.with_metadata(provenance.to_metadata()))
-            self.guard(provenance, lists)
-            if self.suffix in EXPORTS:
-                label_export(draft, provenance)
+        self.guard(provenance)
+        WRITERS[self.suffix](draft, map(tallied, groups), schema.with_metadata(provenance.to_metadata()))
+        self.guard(provenance, lists)
+        if self.suffix in EXPORTS:
+            label_export(draft, provenance)
         return rows, lists
 
     def adopt(self, parts: Path) -> None:
@@ -76,12 +83,14 @@ class Target(Output):
 
         with self.claimed() as workplace:
             try:
-                rows = Stored(parts)
+                # The parts are closed first: Windows, NFS and FUSE do not move or delete an open file.
                 if self.suffix:
-                    self.write(rows.groups(), rows.schema, rows.provenance)
+                    with self.drafting() as draft, closing(Stored(parts)) as rows:
+                        self._draft(draft, rows.groups(), rows.schema, rows.provenance)
                 else:
-                    self.guard(rows.provenance, sum(parquet.tally(part)[1] for part in parts.iterdir()))
-                    del rows  # Windows does not rename a folder with open files
+                    with closing(Stored(parts)) as rows:
+                        lists = sum(parquet.tally(part)[1] for part in parts.glob(parquet.PARTS))
+                        self.guard(rows.provenance, lists)
                     self._publish(parts, workplace)
             except GuardError:
                 workplace.drop_parts()
@@ -90,10 +99,10 @@ class Target(Output):
     def _publish(self, draft: Path, workplace: Workplace) -> None:
         if self._path.is_dir():
             self._check_folder_is_ours()  # once more, as the build may have taken hours
-        workplace.publish(draft)
+        super()._publish(draft, workplace)
 
     def _check_folder_is_ours(self) -> None:
-        for entry in self._path.iterdir():
+        for entry in disk.entries(self._path):
             if not entry.match(parquet.PARTS) or parquet.rows_in(entry) is None:
                 raise self._refusal(
                     f"the folder holds {entry.name}, which is no part of a table and would be lost. "
