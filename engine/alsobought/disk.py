@@ -17,7 +17,7 @@ PAUSES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0  # seconds between tries, while a 
 
 def entries(folder: Path) -> list[Path]:
     """What a folder holds, apart from the litter that systems put there by themselves."""
-    return [each for each in folder.iterdir() if each.is_dir() or not any(map(each.match, LITTER))]
+    return [each for each in folder.iterdir() if not _is_litter(each)]
 
 
 def sync(path: Path) -> None:
@@ -50,8 +50,8 @@ def remove_if_empty(folder: Path) -> None:
     """Delete a folder that holds only litter. A mount drops a deleted file some time after it was closed."""
 
     def remove() -> None:
-        if not entries(folder):
-            for each in folder.iterdir():
+        if all(map(_is_litter, found := list(folder.iterdir()))):
+            for each in found:
                 discard(each)
             folder.rmdir()
 
@@ -64,6 +64,10 @@ def is_ours(path: Path) -> bool:
         return True
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix="._") as new:
         return owner == Path(new.name).stat().st_uid
+
+
+def _is_litter(path: Path) -> bool:
+    return any(map(path.match, LITTER)) and not path.is_dir()
 
 
 def _patiently(act: Callable[[], object], may_pass: Callable[[OSError], bool]) -> None:

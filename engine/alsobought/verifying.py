@@ -84,7 +84,7 @@ def verify(
     verdict = Verdict(fingerprint == made.fingerprint, len(items), differing)
     if listed is None:
         return verdict
-    return replace(verdict, recall=listed.recall, as_claimed=listed.bears_out(made.extra["recall"]))
+    return replace(verdict, recall=listed.recall, as_claimed=listed.bears_out(made.extra.get("recall", 1.0)))
 
 
 def _sampled(rows: Array, buyers: Array, count: int, seed: int) -> Array:

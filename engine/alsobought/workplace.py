@@ -82,7 +82,6 @@ class Workplace:
             shutil.copymode(self._output, draft)
         if self._output.is_dir():
             disk.rename(self._output, self._old)
-            disk.sync(self._folder)
         disk.rename(draft, self._output)
         with suppress(OSError):  # the result is in place, so the run has succeeded
             disk.sync(self._output.parent)

@@ -80,8 +80,7 @@ def test_a_table_that_is_overwritten_in_place_says_so(tmp_path):
 
 @pytest.mark.parametrize("name", ["table.parquet", "table"])
 def test_as_on_windows_a_loaded_table_holds_no_file_open(tmp_path, monkeypatch, name):
-    with suppress(ImportError):
-        monkeypatch.setattr("alsobought.table.versions.KEEP_OPEN", False)
+    monkeypatch.setattr("alsobought.table.versions.KEEP_OPEN", False)
     version(0).save(tmp_path / name)
     table = alsobought.load(tmp_path / name)
     assert table.to_arrow() == version(0).to_arrow()
@@ -99,6 +98,14 @@ def test_no_damage_to_a_footer_gives_a_traceback(tmp_path):
         with suppress(InputError):
             table = alsobought.load(path)
             table.similar("B"), table.to_arrow(), table.items, table.to_scipy()
+
+
+def test_a_table_whose_metadata_is_damaged_says_so_and_can_be_rebuilt(tmp_path):
+    table_of().save(path := tmp_path / "table.parquet")
+    path.write_bytes(path.read_bytes().replace(b'"purchases"', b'"purchasez"'))
+    with pytest.raises(InputError, match="damaged"):
+        alsobought.load(path)
+    table_of().save(path)
 
 
 def test_threads_read_one_table_at_once(tmp_path, small_pieces):

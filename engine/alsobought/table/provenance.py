@@ -6,6 +6,7 @@ from typing import Any
 
 import alsobought
 from alsobought.addresses import holds_secret
+from alsobought.days import Day
 from alsobought.errors import InputError
 from alsobought.ids import Positions
 from alsobought.options.reading import ROLES, WITHHELD
@@ -71,16 +72,19 @@ class Provenance:
 
     @classmethod
     def from_metadata(cls, metadata: dict[bytes, bytes] | None, place: object) -> "Provenance":
-        try:
-            stored = json.loads((metadata or {})[METADATA_KEY])
-            newer = stored["format"] > FORMAT
-            if not newer:
-                return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
-        except (AttributeError, KeyError, TypeError, ValueError):
+        if not metadata or METADATA_KEY not in metadata:
             raise InputError(
                 f"{place} is a Parquet file, but not a related-items table. "
                 "If it is a purchase log, make a table from it with `alsobought build`."
-            ) from None
+            )
+        try:
+            stored = json.loads(metadata[METADATA_KEY])
+            if stored["format"] <= FORMAT:
+                if counts := stored.get("counts"):  # the guard relies on all of these
+                    int(counts["purchases"]), int(counts["items"]), list(map(Day._make, counts["days"]))
+                return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise InputError(f"The metadata of {place} is damaged. Copy or build the table again.") from None
         raise InputError(
             f"{place} has table format {stored['format']}, and alsobought {alsobought.__version__} reads "
             f"up to format {FORMAT}. Upgrade alsobought, or build the table again with this release."
