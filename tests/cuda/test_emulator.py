@@ -40,6 +40,8 @@ DIFFERENCES = {
     "a running sum of floats": lambda xp, x: xp.cumsum(x * 0.1),
     "a weighted count": lambda xp, x: xp.bincount(x, x * 0.1),
     "a library's logarithm": lambda xp, x: xp.log(x),
+    "a remainder of floats": lambda xp, x: x % 0.1,
+    "a shift past the word": lambda xp, x: x << 64,
     "a power": lambda xp, x: x**0.3,
     "a missing method of a ufunc": lambda xp, x: xp.maximum.accumulate(x),
     "a cast out of range": lambda xp, x: (x * 2e9).astype(np.int32),

@@ -158,6 +158,12 @@ def _check_values(name, args, options):
     floats = isinstance(args[0], np.ndarray) and args[0].dtype.kind == "f"
     if name.endswith(".at") and args[0].dtype != np.uint64:
         raise UnlikeNumPy(f"{name} on floats rounds to float32 or depends on order, and few integers have it")
+    if name in ("floor_divide", "remainder") and np.result_type(*args).kind == "f":
+        raise UnlikeNumPy(f"{name} of floats starts from the rounded quotient")
+    if name.endswith("_shift") and not np.all(
+        (args[1] >= 0) & (args[1] < 8 * np.result_type(*args).itemsize)
+    ):
+        raise UnlikeNumPy("a shift by more bits than the number has is undefined")
     if name == "bincount" and (len(args) > 1 or "weights" in options):
         raise UnlikeNumPy("a sum of weights depends on its order")
     if name in ("sum", "cumsum") and floats and ((args[0] % 1).any() or np.abs(args[0]).sum() > 2**53):
