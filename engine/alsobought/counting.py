@@ -25,6 +25,7 @@ from alsobought.options.scale import Scale
 from alsobought.options.settings import Settings
 from alsobought.planning import check_planning, finish, plan, read_for
 from alsobought.purchases import Purchases
+from alsobought.summary import PRIVATE_PAIRS_LEFT_OUT
 from alsobought.workload import Workload
 
 Progress = Callable[[float], object]
@@ -75,7 +76,7 @@ class Prepared(NamedTuple):
         else:
             needs.require_device_room(purchases.uploaded or purchases.matrix, xp)
             check_planning(purchases, self.settings, xp)
-        return plan(purchases.on(xp, self.running.thread_count), self.settings, xp)
+        return plan(purchases.on(xp, self.running.thread_count), self.settings, xp, self.budget)
 
     def finish(self, block: Block) -> Block:
         """A back end's block as the table holds it."""
@@ -101,7 +102,7 @@ def prepare(request: Request, spill_to: Path | None = None, elsewhere: int = 0) 
     else:
         from alsobought.vectors.reading import read_vectors
 
-        purchases = read_vectors(method.vectors, Reading(**reading))
+        purchases = read_vectors(method.vectors, Reading(**reading), budget)
     if choice is None:
         workload = partial(Workload.of_purchases, purchases, settings, method.vectors is not None)
         choice = backends.choose(running, workload if purchases.matrix.xp is np else None)
@@ -111,7 +112,7 @@ def prepare(request: Request, spill_to: Path | None = None, elsewhere: int = 0) 
     if settings.min_support is None and method.vectors is None:
         settings = replace(settings, min_support=purchases.default_min_support)
         if settings.min_support != 1:
-            log.info("Pairs that were bought together only once are left out; --min-support 1 keeps them.")
+            log.info(PRIVATE_PAIRS_LEFT_OUT)
     # A table names no customer, and their ids are the largest map of all.
     purchases = replace(purchases, customers=Positions(len(purchases.customers)))
     return Prepared(purchases, settings, method, running, choice, budget)
@@ -127,6 +128,8 @@ def counting(
 
     def start(taker: backends.Choice, job: Job) -> Any:
         size = needs.to_count(taker.backend, job) + needs.to_write(job, purchases)
+        if method.vectors is not None:
+            size += needs.to_compare_vectors(job, running.thread_count)
         budget.require(size, f"to count {purchases.summary.sizes()}")
         return finder.run(taker, narrow(job))
 

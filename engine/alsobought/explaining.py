@@ -177,6 +177,8 @@ def _filled_in(
 def _filters_failed(purchases: Purchases, settings: Settings, job: Job, i: int, j: int) -> Iterator[str]:
     if i == j:
         yield "an item is never its own neighbour"
+    elif job.exclusions and j in job.exclusions.indices[slice(*job.exclusions.starts[i : i + 2])]:
+        yield "all the baskets with both are one customer's, and only --min-support 1 lists such a pair"
     if job.rows is not None and i not in job.rows:
         yield "--only-items does not name the item, so it has no list"
     if job.candidates is not None and not job.candidates[j]:

@@ -58,6 +58,7 @@ class Purchases:
     items: Ids
     customers: Ids  # or baskets, under `per="basket"`
     summary: Summary
+    basket_customers: Array | None = None  # int32[baskets] on the host: whose each is, if somebody has two
     labels: pa.Array | None = None  # large_string, one for each item; null where an item has none
     reading: Reading | None = None  # the options, with the columns that were guessed; None for a plain matrix
     times: Times | None = None  # of `matrix`, if they were asked for

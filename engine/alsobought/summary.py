@@ -9,6 +9,10 @@ from alsobought.contract import Sparse
 from alsobought.ids import Ids
 
 ROBOT_ITEMS = 1000  # a shorter history is too little work to mention
+PRIVATE_PAIRS_LEFT_OUT = (
+    "Pairs that were bought together only once, or only by one customer, are left out; "
+    "--min-support 1 keeps them."
+)
 
 
 def counted(count: int, noun: str) -> str:

@@ -47,7 +47,7 @@ def lists_of(rows, column="item"):
 class Textbook:
     """The five steps, for fewer items than k. Ids are positions."""
 
-    def __init__(self, log):
+    def __init__(self, log, min_support=2):
         rows = log.to_pylist()
         shape = max(row["user"] for row in rows) + 1, max(row["item"] for row in rows) + 1
         timed = "time" in log.column_names
@@ -61,6 +61,7 @@ class Textbook:
 
         x = 0.5 ** (ages / 60)
         pairs = x.T @ (x * self.owned.sum(axis=1, keepdims=True).clip(1) ** -0.25)
+        pairs *= self.owned.T * 1 @ self.owned >= min_support
         np.fill_diagonal(pairs, 0)
         table = (pairs / (x**2).sum(axis=0).clip(1e-99) ** 0.25) ** 2
         table /= table.sum(axis=1, keepdims=True).clip(1e-99)

@@ -54,7 +54,7 @@ def test_the_commands_lead_from_a_log_to_a_report(command):
         assert words in ran.out
     assert "Note" not in ran.out
     assert ran.err.count("distinct pairs") == 1
-    command("build orders.csv -o table.parquet")
+    command("build orders.csv -k 5 -o table.parquet")
     assert "0 (kind0 no0)" in command("recommend --cart 0 --table table.parquet").out
     assert command("report table.parquet --evaluation scores.json -o report.html").status == 0
     assert "item-to-item-new" in Path("report.html").read_text()
@@ -62,7 +62,7 @@ def test_the_commands_lead_from_a_log_to_a_report(command):
 
 def test_text_stays_text_in_the_terminal_and_in_csv(command):
     Path("orders.csv").write_text(MARKUP)
-    out = command("recommend orders.csv --for @2").out
+    out = command("recommend orders.csv --for @2 --min-support 1").out
     assert r"=1+1 (<b>x</b>\x1b[2J)" in out
     assert "A ([red]x)" in out
     command("recommend orders.csv -o lists.csv")

@@ -8,7 +8,9 @@ import pytest
 
 import alsobought
 from alsobought import AlsoboughtError, evaluate
+from alsobought.memory.budget import Budget
 from alsobought.options.recommending import Testing as KeptBack
+from alsobought.reading.ledger import Ledger
 from alsobought.recommending.judging import baselines
 from alsobought.recommending.judging.evaluation import Evaluation
 from alsobought.recommending.judging.metrics import intervals
@@ -16,6 +18,10 @@ from alsobought.recommending.judging.splitting import trial
 from tests.recommending.shops import START, Textbook, lists_of, log_of
 
 CUTOFF = START.replace(month=10)
+
+
+def trial_of(log, seed=0):
+    return trial(Ledger(log, {}), KeptBack(seed=seed), Budget())
 
 
 def marked(train, test):
@@ -77,7 +83,7 @@ def test_it_says_plainly_when_a_baseline_wins():
         {f"fan{nth}": "hit" for nth in range(40)} | {f"c{nth}": "A" for nth in range(30)} | {"both": "A B"}
     )
     discover = evaluate(
-        marked(train, {f"c{nth}": "hit" for nth in range(30)}), split="part", n=1
+        marked(train, {f"c{nth}": "hit" for nth in range(30)}), split="part", n=1, min_support=1
     ).comparisons["discover"]
     assert discover.difference == pytest.approx((-1, -1, -1))
     assert discover.verdict.startswith("The baseline bestsellers-new wins.")
@@ -100,9 +106,7 @@ def test_an_interval_is_as_wide_as_the_normal_one():
 
 def test_a_hold_out_is_seeded_and_splits_each_history_without_emptying_it(log):
     pairs = log.select(["user", "item"])
-    first, again, other = (
-        trial(each, {}, KeptBack(seed=seed)) for each, seed in [(pairs, 0), (pairs[::-1], 0), (pairs, 1)]
-    )
+    first, again, other = (trial_of(each, seed) for each, seed in [(pairs, 0), (pairs[::-1], 0), (pairs, 1)])
     assert np.array_equal(first.bought.indices, again.bought.indices)
     assert not np.array_equal(first.bought.indices, other.bought.indices)
     for number, items in enumerate(lists_of(pairs).values()):
@@ -116,7 +120,7 @@ def test_a_hold_out_is_seeded_and_splits_each_history_without_emptying_it(log):
 
 
 def test_without_a_cutoff_the_last_tenth_is_the_test(log):
-    test = trial(log, {}, KeptBack())
+    test = trial_of(log)
     assert test.past.newest < test.cutoff
     assert len(test.baskets.indices) / len(test.past.baskets.indices) == pytest.approx(1 / 9, abs=0.01)
 

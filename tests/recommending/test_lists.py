@@ -18,7 +18,7 @@ VARIED = {"catalogue": CATALOGUE, "group": "kind", "max_per_group": 2}
 def test_a_customer_with_one_rare_item_gets_a_full_list_that_says_where_each_came_from(install):
     histories = {"thin": "rare", "other": "rare twin"}
     histories |= {f"c{nth}": " ".join(f"i{item:02}" for item in range(nth)) for nth in range(3, 15)}
-    rows = alsobought.recommend(log_of(histories), backend=install).to_pylist()
+    rows = alsobought.recommend(log_of(histories), min_support=1, backend=install).to_pylist()
     thin = [(row["item"], row["reason"], row["because"]) for row in rows if row["user"] == "thin"]
     assert thin == [("twin", "also-bought", "rare")] + [(f"i{item:02}", "popular", None) for item in range(9)]
 
@@ -102,7 +102,9 @@ def test_a_cart_is_never_offered_its_own_items(log):
 
 def test_purchases_decades_old_still_vote():
     times = [datetime(1980, 1, 1)] * 3 + [datetime(2024, 1, 1), datetime(2024, 1, 5)]
-    first = Recommender(log_of({"1": "A B", "2": "A", "3": "C D"}, time=times)).for_customer("2")[0]
+    first = Recommender(log_of({"1": "A B", "2": "A", "3": "C D"}, time=times), min_support=1).for_customer(
+        "2"
+    )[0]
     assert (first.item, first.reason) == ("B", "also-bought")
 
 

@@ -15,14 +15,20 @@ from tests.recommending.shops import Textbook, lists_of, log_of, shop
 GOALS = ["discover", "restock"]
 
 
+@pytest.mark.parametrize("min_support", [None, 1])
 @pytest.mark.parametrize("dropped", [[], ["time", "basket"]])
-def test_the_default_follows_its_five_steps_and_names_the_strongest_purchase(dropped):
+def test_the_default_follows_its_five_steps_and_names_the_strongest_purchase(dropped, min_support):
     log = shop(items=90).drop_columns(dropped)
-    textbook, rows = Textbook(log), alsobought.recommend(log).to_pylist()
+    textbook, rows = (
+        Textbook(log, min_support or 2),
+        alsobought.recommend(log, min_support=min_support).to_pylist(),
+    )
     assert len(rows) == 300 * 10
     for row in rows:
         user, item = row["user"], row["item"]
-        assert row["reason"] == "also-bought"
+        if row["reason"] != "also-bought":
+            assert np.count_nonzero(textbook.scores[user]) < row["rank"]
+            continue
         assert row["score"] == pytest.approx(textbook.scores[user, item], rel=1e-4)
         assert row["score"] == pytest.approx(np.sort(textbook.scores[user])[-row["rank"]], rel=1e-4)
         votes = textbook.weights[user] * textbook.table[:, item]
@@ -38,7 +44,7 @@ def test_restocking_starts_with_own_items_by_habit_and_trend_and_goes_on_with_ne
             assert (row["reason"], row["because"]) == ("bought-before", item)
             assert row["score"] == pytest.approx(np.sort(textbook.restock[user])[-row["rank"]], rel=1e-5)
             assert row["score"] == pytest.approx(textbook.restock[user, item], rel=1e-5)
-        else:
+        elif row["reason"] != "popular":
             assert row["score"] == pytest.approx(textbook.scores[user, item], rel=1e-4)
 
 
@@ -78,8 +84,8 @@ def test_a_ranker_orders_by_its_weights(log):
 
 def test_equal_scores_go_to_the_smaller_id():
     log = log_of({"1": "X 9 10 b a", "2": "X"})
-    assert lists_of(alsobought.recommend(log))["2"] == ["9", "a", "b", "10"]
-    assert [row.item for row in Recommender(log).for_cart(["X"], 2)] == ["9", "a"]
+    assert lists_of(alsobought.recommend(log, min_support=1))["2"] == ["9", "a", "b", "10"]
+    assert [row.item for row in Recommender(log, min_support=1).for_cart(["X"], 2)] == ["9", "a"]
 
 
 def test_a_pickled_recommender_gives_the_same_lists_in_another_process(log, ranked):
@@ -127,7 +133,7 @@ def test_a_matrix_gives_what_its_log_gives(log):
     matrix = csr_array((np.ones(len(log)), (log["user"].to_numpy(), log["item"].to_numpy())))
     from_matrix = lists_of(alsobought.recommend(matrix))
     assert from_matrix.pop(0) == np.argsort(-(matrix > 0).sum(axis=0), kind="stable")[:10].tolist()
-    assert from_matrix == lists_of(alsobought.recommend(pairs))
+    assert from_matrix == lists_of(alsobought.recommend(pairs, min_support=1))
 
 
 def test_building_a_table_imports_nothing_of_recommending():

@@ -7,9 +7,11 @@ from alsobought.command import terminal
 from alsobought.command.flags import AsJson, Sources, with_options
 from alsobought.options.method import Embedding
 from alsobought.options.reading import Reading
+from alsobought.options.scale import Memory
+from alsobought.options.settings import Support
 
 
-@with_options(Embedding, Reading)
+@with_options(Embedding, Support, Reading, Memory)
 def embed(
     sources: Sources,
     output: Annotated[

@@ -8,6 +8,7 @@ from alsobought.command.flags import AsJson, Sources, with_options
 from alsobought.options.reading import Reading
 from alsobought.options.recommending import Lists, Testing, WithRecipe
 from alsobought.options.running import Running
+from alsobought.options.scale import Memory
 from alsobought.options.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 HEADINGS = "hits", "precision", "hit rate", "recall", "NDCG", "coverage", "to top 1%"
 
 
-@with_options(Testing, Lists, WithRecipe, Settings, Reading, Running)
+@with_options(Testing, Lists, WithRecipe, Settings, Reading, Running, Memory)
 def evaluate(
     sources: Sources,
     output: Annotated[

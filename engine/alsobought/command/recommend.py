@@ -9,12 +9,14 @@ from alsobought.errors import SettingsError
 from alsobought.options.reading import Reading
 from alsobought.options.recommending import Filters, Lists, WithRecipe, require_one_list
 from alsobought.options.running import Running
+from alsobought.options.scale import Memory
+from alsobought.options.settings import Support
 
 if TYPE_CHECKING:
     from alsobought.recommending.serving.naming import Recommendation
 
 
-@with_options(Lists, WithRecipe, Filters, Reading, Running)
+@with_options(Lists, WithRecipe, Filters, Support, Reading, Running, Memory)
 def recommend(
     sources: OptionalSources = None,
     output: Annotated[

@@ -9,9 +9,11 @@ from alsobought.command.flags import AsJson, Sources, with_options
 from alsobought.options.reading import Reading
 from alsobought.options.recommending import Lists, Testing
 from alsobought.options.running import Running
+from alsobought.options.scale import Memory
+from alsobought.options.settings import Support
 
 
-@with_options(Lists, Testing, Reading, Running)
+@with_options(Lists, Testing, Support, Reading, Running, Memory)
 def tune(
     sources: Sources,
     output: Annotated[str, typer.Option("-o", "--output", metavar="FILE", help="Where to write the .json.")],

@@ -3,8 +3,12 @@
 Nothing is booked: before a step, what it will take is added to what the process is measured to hold.
 """
 
+import gc
 import sys
+from copy import copy
 from pathlib import Path
+from typing import Protocol
+from weakref import WeakSet
 
 import pyarrow as pa
 
@@ -19,6 +23,12 @@ def in_units(size: float) -> str:
     return f"{size / 1e9:,.2f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
+class Cache(Protocol):
+    """Holds results that can be computed again."""
+
+    def clear(self) -> None: ...
+
+
 class Budget:
     def __init__(self, limit: int | None = None, spill_to: Path | None = None, elsewhere: int = 0) -> None:
         """`spill_to` is a folder, or None for the system's. Other processes of the run hold `elsewhere`."""
@@ -28,6 +38,15 @@ class Budget:
         self._limit = int(SAFE_SHARE * (allowed_memory() - callers)) if limit is None else limit
         self._callers, self._elsewhere = callers, elsewhere
         self.spill_to = spill_to
+        self.caches: WeakSet[Cache] = WeakSet()  # emptied before a run is refused
+
+    def __reduce__(self) -> tuple[type["Budget"], tuple[int | None]]:
+        """What was measured means nothing in another process, which keeps only the limit."""
+        return Budget, (self._limit if self._given else None,)
+
+    def renewed(self) -> "Budget":
+        """The same limit for a later call, which does not count what the process holds by then."""
+        return copy(self)
 
     def room(self) -> int:
         """The bytes that are left. The caller's memory may be freed meanwhile, which adds none."""
@@ -43,7 +62,7 @@ class Budget:
 
     def require(self, size: int, purpose: str, way_out: str = "narrow the log with --since") -> None:
         """Refuse the run unless `size` more bytes fit."""
-        if not self.fits(size):
+        if not self.fits(size) and not self._fits_after_clearing(size):
             needed = self._limit - self.room() + size
             default = "" if self._given else f", {SAFE_SHARE:.0%} of what this machine allows"
             raise BudgetError(
@@ -51,6 +70,14 @@ class Budget:
                 f"{in_units(self._limit)}{default}. Raise --memory, or {way_out}.",
                 needed,
             )
+
+    def _fits_after_clearing(self, size: int) -> bool:
+        gc.collect()
+        for cache in list(self.caches):
+            if self.fits(size):
+                break
+            cache.clear()
+        return self.fits(size)
 
 
 def _give_back_freed_memory() -> None:

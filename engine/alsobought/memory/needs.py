@@ -1,5 +1,6 @@
 """The most memory that each step after reading takes on the host, in bytes, and the least on a GPU."""
 
+from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -16,6 +17,7 @@ from alsobought.table import rows
 ENTRY = 12  # of a block: the neighbour, the score and the support
 DEVICE_ENTRIES = 1 << 25  # on their way from a GPU
 ROW_COPIES = 4  # a row group is held as Arrow's columns, as the writer's pages, and while the next is made
+TILE_BYTES = 64 * 10**6  # a thread's part of a dense product, if every pair in it is proposed
 
 
 @runtime_checkable
@@ -50,6 +52,19 @@ def to_count(backend: Backend, job: Job) -> int:
     if isinstance(backend, OnHost):
         return backend.memory(job)
     return ENTRY * min(job.left.width * job.k, DEVICE_ENTRIES)
+
+
+def to_hold_lists(job: Job) -> int:
+    """For all of a job's lists as blocks, and joined. No row has more pairs than its buyers' items give."""
+    updates = np.diff(job.right.starts) @ replace(job.left, values=None).to_scipy()
+    return 2 * ENTRY * int(np.minimum(updates // job.min_support, job.k).sum())
+
+
+def to_compare_vectors(job: Job, threads: int) -> int:
+    """Beyond `to_count`: each thread's tile and, where `--same` has split the vectors, all their lists."""
+    is_split = len(job.right.indices) < job.right.height * job.right.width
+    tile = min(TILE_BYTES, 128 * job.right.width**2)
+    return threads * tile + is_split * 5 * ENTRY * job.left.width * job.k
 
 
 def to_write(job: Job, purchases: Purchases) -> int:

@@ -9,6 +9,7 @@ from alsobought.options.declaring import flag, option, require_count
 
 DISCOVER, RESTOCK = GOALS = ("discover", "restock")
 ITEMS_SHOWN = 5000  # lists in a report: a few megabytes, which a browser opens and searches at once
+LONGEST_TESTED = 1000  # items in a list that `evaluate` or `tune` scores: the work grows with it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,13 @@ class Lists:
         object.__setattr__(self, "n", require_count("n", self.n))
         if self.goal not in (None, *GOALS):
             raise SettingsError(f"--goal cannot be {self.goal!r}. Choose from: {', '.join(GOALS)}.")
+
+    def require_testable(self) -> None:
+        """Refuse lists that are too long for `evaluate` and `tune`."""
+        if self.n > LONGEST_TESTED:
+            raise SettingsError(
+                f"Lists of up to {LONGEST_TESTED:,} items can be scored, not {self.n:,}. Lower -n."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

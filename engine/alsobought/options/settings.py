@@ -27,6 +27,23 @@ def _filter(help: str, metavar: str) -> Any:
     return option(None, help, metavar=metavar, panel="Filters")
 
 
+def _min_support() -> Any:
+    return _filter(
+        "Use a pair only if this many customers bought both. Default: 2 for a log, 1 for a matrix.", "N"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Support:
+    """The one setting of a table that `recommend`, `tune` and `embed` share with it."""
+
+    min_support: int | None = _min_support()
+
+    def __post_init__(self) -> None:
+        if self.min_support is not None:
+            object.__setattr__(self, "min_support", require_count("min_support", self.min_support))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """From Python, a file of ids may also be the ids, and a duration a `timedelta`."""
@@ -50,9 +67,7 @@ class Settings:
         None, "Relate items by the words in this column, not by purchases.", metavar="COLUMN", panel="Measure"
     )
 
-    min_support: int | None = _filter(
-        "List a pair only if this many customers bought both. Default: 2 for a log, 1 for a matrix.", "N"
-    )
+    min_support: int | None = _min_support()
     min_score: float | None = _filter("List a pair only if it scores at least this.", "NUMBER")
     candidates: str | None = _filter("Only these items may be neighbours, one id a line.", "FILE")
     only_items: str | None = _filter("Build only these items' lists, one id a line.", "FILE")

@@ -10,6 +10,7 @@ from alsobought.blocks import keeping
 from alsobought.contract import Array, Block, Groups, Job, Sparse, Windows
 from alsobought.errors import InputError
 from alsobought.ids import Ids
+from alsobought.memory.budget import Budget
 from alsobought.options.settings import Settings
 from alsobought.planning.entries import owners, spread
 from alsobought.purchases import Purchases, Times
@@ -18,8 +19,13 @@ from alsobought.reading import read_ids
 log = logging.getLogger("alsobought")
 
 
-def filtered(job: Job, purchases: Purchases, settings: Settings) -> Job:
+def filtered(job: Job, purchases: Purchases, settings: Settings, budget: Budget | None = None) -> Job:
+    """The job with only the rows and pairs that the settings and the rule for privacy allow."""
     xp = job.left.xp
+    if purchases.basket_customers is not None:
+        from alsobought.planning.privacy import without_private_pairs  # only this needs SciPy
+
+        job = without_private_pairs(job, purchases.basket_customers, budget)
     if settings.only_items is not None:
         chosen = named_items(purchases, settings.only_items, "--only-items")
         job = replace(job, rows=xp.asarray(np.flatnonzero(chosen).astype(np.int32)))

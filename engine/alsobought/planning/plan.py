@@ -31,13 +31,13 @@ def read_for(
         return read(source, keep_times=settings.needs_times, threads=threads, xp=xp, budget=budget, **options)
     from alsobought.planning.words import read_words
 
-    return read_words(source, settings.text, options)
+    return read_words(source, settings.text, options, budget or Budget())
 
 
-def plan(purchases: Purchases, settings: Settings, xp: Namespace = np) -> Job:
+def plan(purchases: Purchases, settings: Settings, xp: Namespace = np, budget: Budget | None = None) -> Job:
     """The job for a back end whose arrays are `xp`'s. Its rows and columns are `purchases.items`."""
     job = scored_job(purchases, settings, scoring(pairing(purchases, settings, xp), settings))
-    return filtered(job, purchases, settings)
+    return filtered(job, purchases, settings, budget)
 
 
 def pairing(purchases: Purchases, settings: Settings, xp: Namespace = np) -> Pairing:

@@ -13,6 +13,7 @@ from alsobought.contract import Sparse
 from alsobought.contract.arithmetic import log
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids, Positions
+from alsobought.memory.budget import Budget
 from alsobought.options.declaring import flag
 from alsobought.options.reading import Reading
 from alsobought.planning.entries import spread
@@ -28,16 +29,18 @@ from alsobought.summary import Summary
 
 BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}]+"  # whatever is not a letter, an accent or a digit
 CATALOGUE_OPTIONS = {"item", "label", "encoding", "exclude_items"}
+TEXT_COPIES = 4  # normalised, in lower case, split, and without the gaps
+BYTES_PER_WORD = 80  # to number the words and count them for each item
 
 
-def read_words(source: Any, column: str, options: dict[str, Any]) -> Purchases:
+def read_words(source: Any, column: str, options: dict[str, Any], budget: Budget) -> Purchases:
     """The column is the catalogue's if there is one, and otherwise the source's, which may be a catalogue."""
     reading = Reading(**options)
     if reading.weight is not None:
         raise SettingsError("--weight has no meaning with --text, which uses no purchases. Leave one out.")
     if reading.catalogue is not None or isinstance(source, Purchases) or is_matrix(source):
-        purchases = read(source, keep_unsold=True, **options)
-        return as_words(purchases, purchases.attribute(column), column)
+        purchases = read(source, keep_unsold=True, budget=budget, **options)
+        return as_words(purchases, purchases.attribute(column), column, budget)
 
     files = find_files(source) if is_path(source) else []
     for file in files:
@@ -49,14 +52,14 @@ def read_words(source: Any, column: str, options: dict[str, Any]) -> Purchases:
         reading.user or reading.basket or guess(header.columns, "user") or guess(header.columns, "basket")
     ):
         purchases = _catalogue_alone(source, header, reading)
-        return as_words(purchases, purchases.attribute(column), column)
+        return as_words(purchases, purchases.attribute(column), column, budget)
 
     # A log repeats an item's text on every line, and the most frequent one counts, as for a label.
-    purchases = described = read(source, **options)
+    purchases = described = read(source, budget=budget, **options)
     if purchases.summary.columns.get("label") != column:
         labelled: dict[str, Any] = options | {"label": column}
-        described = read(source, **labelled)
-    return as_words(purchases, described.labels, column)
+        described = read(source, budget=budget, **labelled)
+    return as_words(purchases, described.labels, column, budget)
 
 
 def _catalogue_alone(source: Any, header: Log, reading: Reading) -> Purchases:
@@ -77,10 +80,14 @@ def _catalogue_alone(source: Any, header: Log, reading: Reading) -> Purchases:
     return add_unsold(add_catalogue(nothing, replace(reading, catalogue=source)))
 
 
-def as_words(purchases: Purchases, texts: pa.Array, column: str) -> Purchases:
+def as_words(purchases: Purchases, texts: pa.Array, column: str, budget: Budget) -> Purchases:
     """The items with their texts' words as buyers."""
+    purpose, way_out = f"for the words of {column!r}", "use a column of shorter texts"
+    gaps = pc.sum(pc.count_substring(texts, " ")).as_py() or 0
+    budget.require(TEXT_COPIES * texts.nbytes + 16 * (gaps + len(texts)), purpose, way_out)
     lists = pc.split_pattern_regex(pc.utf8_lower(pc.utf8_normalize(texts, "NFKD")), BETWEEN_WORDS)
     pieces = pc.list_flatten(lists)
+    budget.require(pieces.nbytes + BYTES_PER_WORD * len(pieces), purpose, way_out)
     is_word = pc.binary_length(pieces).cast(pa.bool_())
     words, numbers = Ids.of(pieces.filter(is_word))
     if not len(words):

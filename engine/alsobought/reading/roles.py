@@ -130,8 +130,7 @@ class Roles:
         self.positions: dict[str, int] = {}
 
         self._require("item", "items")
-        if reading.per != "basket":
-            self._find("user")
+        self._find("user")  # also where baskets are counted, since no pair may rest on one customer
         if reading.per == "basket" or (reading.per is None and "user" not in self.positions):
             self._require("basket", "orders" if reading.per else "customers or orders")
         if "basket" not in self.positions or reading.exclude_users is not None:

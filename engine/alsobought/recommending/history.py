@@ -11,14 +11,17 @@ from alsobought.arrays import firsts
 from alsobought.contract import Array, Sparse
 from alsobought.days import DAY
 from alsobought.errors import InputError, SettingsError
+from alsobought.memory.budget import Budget
 from alsobought.planning.decay import refuse_stray_date
-from alsobought.planning.entries import owners, reweighed, spread
+from alsobought.planning.entries import history_lengths, owners, reweighed, spread
 from alsobought.planning.powers import exp2
 from alsobought.purchases import Purchases
 from alsobought.reading.ledger import Lines
 from alsobought.reading.pairs import ITEM_BITS, distinct, pair_keys, timed, to_sparse
+from alsobought.summary import PRIVATE_PAIRS_LEFT_OUT, counted
 
 FADED = 64.0  # half-lives after which a purchase fades no further, so that it still counts for something
+BYTES_PER_LINE = 64  # the most that one step over a history takes, such as sorting, cutting or weighing it
 
 log = logging.getLogger("alsobought")
 
@@ -33,7 +36,7 @@ class History:
     moments: Array | None  # int64[baskets]
 
     @classmethod
-    def of(cls, lines: Lines, orders_matter: bool = True) -> "History":
+    def of(cls, lines: Lines, budget: Budget, orders_matter: bool = True) -> "History":
         """A basket is an order; failing that, what a customer bought at one moment, or ever."""
         purchases = lines.purchases
         _require_all_columns(purchases, orders_matter)
@@ -42,6 +45,7 @@ class History:
             matrix = replace(purchases.matrix, values=None)
             return cls(purchases, matrix, np.arange(matrix.height, dtype=np.int32), None)
 
+        budget.require(BYTES_PER_LINE * len(lines.items), "to sort the purchases into baskets")
         visits = np.full(len(lines.items), -1) if lines.orders is None else lines.orders.astype(np.int64)
         unnamed = visits < 0
         instants = 0 if lines.moments is None else np.unique(lines.moments[unnamed], return_inverse=True)[1]
@@ -52,13 +56,38 @@ class History:
         moments = None if lines.moments is None else _greatest(lines.moments, baskets, len(keys))
         return cls(purchases, matrix, (keys >> ITEM_BITS).astype(np.int32), moments)
 
-    def where(self, lines: Array) -> "History":
-        """The history with only these lines. Customers and items keep their numbers."""
+    def require_room(self, budget: Budget, more: int = 0) -> None:
+        """Refuse the run unless a step over all the lines fits the budget, with `more` bytes beside it."""
+        size = BYTES_PER_LINE * (len(self.baskets.indices) + self.baskets.width) + more
+        budget.require(size, f"to learn from {self.purchases.summary.sizes()}")
+
+    def where(self, lines: Array, keep_times: bool = True) -> "History":
+        """The history with only these lines. Customers and items keep their numbers.
+
+        Without `keep_times`, its `purchases` lack their times, which only a table's settings may need.
+        """
         entries, matrix = self.entries[lines], self.purchases.matrix
         kept = np.bincount(entries, minlength=len(matrix.indices)) > 0
-        times = None if self.moments is None else timed(entries, self.line_moments[lines], np)
-        purchases = replace(self.purchases, matrix=_masked(matrix, kept), times=times)
-        return replace(self, purchases=purchases, baskets=_masked(self.baskets, lines))
+        times = None
+        if keep_times and self.moments is not None:
+            times = timed(entries.astype(np.int64), self.line_moments[lines], np)
+        purchases = replace(self.purchases, matrix=masked(matrix, kept), times=times)
+        return replace(self, purchases=purchases, baskets=masked(self.baskets, lines))
+
+    def without_times(self) -> "History":
+        """The same history in less memory: see `where`."""
+        return replace(self, purchases=replace(self.purchases, times=None))
+
+    def without_long_histories(self, most: int | None, budget: Budget) -> "History":
+        """The history without the customers who have over `most` items, as `--max-history` asks."""
+        if most is None or not (long := history_lengths(self.bought) > most).any():
+            return self
+        per = self.purchases.summary.per
+        if not history_lengths(self.bought)[~long].any():
+            raise InputError(f"Every {per} has more than {counted(most, 'item')}. Raise --max-history.")
+        log.info("Nothing is learnt from %s: --max-history", counted(int(long.sum()), per))
+        self.require_room(budget)
+        return self.where(spread(~long.take(self.buyers), self.baskets.starts, np))
 
     @cached_property
     def bought(self) -> Sparse:
@@ -71,11 +100,11 @@ class History:
 
     @cached_property
     def entries(self) -> Array:
-        """int64[lines]"""
+        """The entry of each line, in 32 bits where they suffice."""
         lines = pair_keys(spread(self.buyers, self.baskets.starts, np), self.baskets.indices)
-        return keys_of(self.bought).searchsorted(lines)
+        return keys_of(self.bought).searchsorted(lines).astype(np.int32 if len(lines) < 2**31 else np.int64)
 
-    @cached_property
+    @property
     def line_moments(self) -> Array:
         return spread(self.moments, self.baskets.starts, np)
 
@@ -83,7 +112,7 @@ class History:
     def newest(self) -> int:
         return int(self.line_moments.max())
 
-    @cached_property
+    @property
     def line_ages(self) -> Array:
         """float64[lines]: days before the newest purchase, or 0 where there are no times."""
         if self.moments is None:
@@ -95,11 +124,11 @@ class History:
         """float64[entries]: of each one's latest line."""
         return -_greatest(-self.line_ages, self.entries, len(self.bought.indices))
 
-    @cached_property
+    @property
     def first_ages(self) -> Array:
         return _greatest(self.line_ages, self.entries, len(self.bought.indices))
 
-    @cached_property
+    @property
     def repeats(self) -> Array:
         """int64[entries]: the baskets that each was in."""
         return np.bincount(self.entries, minlength=len(self.bought.indices))
@@ -130,10 +159,14 @@ def keys_of(matrix: Sparse) -> Array:
     return pair_keys(owners(matrix), matrix.indices)
 
 
-def log_summary(purchases: Purchases) -> None:
+def log_summary(history: History, min_support: int | None) -> None:
+    """Say what was read, and what will be done with it that nobody asked for."""
+    purchases = history.purchases
     for line in purchases.summary.lines():
         log.info("%s", line)
-    if purchases.times is None:
+    if min_support is None and purchases.default_min_support > 1:
+        log.info(PRIVATE_PAIRS_LEFT_OUT)
+    if history.moments is None:
         log.info("There are no times, so a recent purchase counts no more than an old one.")
 
 
@@ -170,7 +203,8 @@ def _faded(matrix: Sparse, ages: Array, half_life: float) -> Sparse:
     return reweighed(matrix, lambda _, piece: exp2(-np.minimum(ages[piece] / half_life, FADED)))
 
 
-def _masked(matrix: Sparse, kept: Array) -> Sparse:
+def masked(matrix: Sparse, kept: Array) -> Sparse:
+    """The matrix with only the entries at which `kept` is true."""
     starts = np.concatenate([[0], kept.cumsum()])[matrix.starts]
     return Sparse(
         starts, matrix.indices[kept], None if matrix.values is None else matrix.values[kept], matrix.width

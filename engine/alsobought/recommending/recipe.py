@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from alsobought.errors import InputError, SettingsError
 from alsobought.options.declaring import require_count
 from alsobought.options.recommending import DISCOVER, GOALS
 from alsobought.output import Output
+from alsobought.purchases import Purchases
 
 FORMAT = 1  # rises when an older release would misread a recipe
 LARGEST_WEIGHT = 1e6
@@ -32,7 +33,7 @@ class Recipe:
 
     goal: str = DISCOVER
     k: int = 100
-    min_support: int = 1
+    min_support: int = 1  # a log raises it to 2: see `with_support`
     customer_damping: float = 0.25  # a pair counts for its customer's item count to minus this power
     item_damping: float = 0.25  # a neighbour's score is divided by its buyers to this power
     sharpness: float = 2.0  # scores are raised to this power, before each list is divided by its sum
@@ -57,6 +58,13 @@ class Recipe:
             raise SettingsError("ranker and tuning must each map names to values.")
         for name, weight in self.ranker.items():
             _require_number(f"The weight of {name}", weight, -LARGEST_WEIGHT, LARGEST_WEIGHT)
+
+    def with_support(self, purchases: Purchases, asked: int | None) -> "Recipe":
+        """The recipe with the minimum support that applies: the one `asked` for, or at least the input's own.
+
+        So a recipe can raise the support, and only `--min-support 1` lets a pair rest on one customer.
+        """
+        return replace(self, min_support=asked or max(self.min_support, purchases.default_min_support))
 
     def to_json(self) -> str:
         return json.dumps({"recipe_format": FORMAT, **asdict(self)}, indent=2) + "\n"

@@ -12,6 +12,7 @@ from alsobought.arrays import pick, to_numpy
 from alsobought.contract import Array, Sparse, to_host
 from alsobought.errors import InputError, SettingsError
 from alsobought.ids import Ids, Positions
+from alsobought.memory.budget import Budget
 from alsobought.options.declaring import flag
 from alsobought.options.reading import NONE, WITHHELD, Reading
 from alsobought.purchases import Purchases
@@ -51,26 +52,29 @@ class Found(NamedTuple):
     labels: pa.Array | None = None
 
 
-def read_vectors(source: Any, reading: Reading) -> Purchases:
+def read_vectors(source: Any, reading: Reading, budget: Budget | None = None) -> Purchases:
     """From Parquet files or a frame with ids and lists, or from a `.npy` file or an array of rows."""
     for name in reading.given():
         if name not in OPTIONS:
             raise SettingsError(f"{flag(name)} has no meaning with --vectors. Leave it out.")
     if isinstance(reading.catalogue, str) and reading.catalogue == WITHHELD:
         raise SettingsError("The table does not store its --catalogue. Give it again.")
-    files = find_files(source) if is_path(source) else []
+    files, budget = find_files(source) if is_path(source) else [], budget or Budget()
     if len(files) == 1 and Path(files[0].path).suffix.lower() == ".npy":
         with files[0].open("npy") as contents, files[0].faults():
-            found = _from_array(np.lib.format.read_array(contents.stream), files[0].name, reading)
+            array = np.lib.format.read_array(_Metered(contents.stream, budget))  # type: ignore[arg-type]
+        found = _from_array(array, files[0].name, reading, budget)
     elif files or is_frame(source):
-        found = _from_logs(open_logs(files or source, Reading()), reading)
+        found = _from_logs(open_logs(files or source, Reading()), reading, budget)
     else:
-        found = _from_array(source, "The array", reading)
+        found = _from_array(source, "The array", reading, budget)
 
     count, dimensions = found.values.shape
+    kind = _kept_as(found.values)
+    _require(budget, found.values.size * (4 + kind.itemsize))
     starts, indices = np.arange(dimensions + 1) * count, np.tile(np.arange(count, dtype=np.int32), dimensions)
     vectors = ItemVectors(
-        matrix=Sparse(starts, indices, _by_dimension(found.values), count),
+        matrix=Sparse(starts, indices, _by_dimension(found.values, kind), count),
         items=found.items,
         customers=Positions(dimensions),
         labels=found.labels,
@@ -89,7 +93,22 @@ def read_vectors(source: Any, reading: Reading) -> Purchases:
     return vectors if reading.catalogue is None else add_catalogue(vectors, reading)
 
 
-def _from_array(source: Any, name: str, reading: Reading) -> Found:
+def _require(budget: Budget, size: int) -> None:
+    budget.require(size, "for the vectors", "give fewer or shorter vectors")
+
+
+class _Metered:
+    """A stream that is refused once what was read from it fills the budget."""
+
+    def __init__(self, stream: Any, budget: Budget) -> None:
+        self._stream, self._budget = stream, budget
+
+    def read(self, size: int) -> Any:
+        _require(self._budget, size)
+        return self._stream.read(size)
+
+
+def _from_array(source: Any, name: str, reading: Reading, budget: Budget) -> Found:
     if reading.item or (reading.label and reading.catalogue is None):
         raise SettingsError(f"An array has no column for {'--item' if reading.item else '--label'}.")
     try:
@@ -101,11 +120,12 @@ def _from_array(source: Any, name: str, reading: Reading) -> Found:
             f"{name} must hold real numbers, with a row for each item and a column for each dimension, "
             f"but its shape is {values.shape} and its type {values.dtype}."
         )
+    _require(budget, values.size)
     _require_finite(values, name, first_row=0)
     return Found(values, Positions(len(values)), {})
 
 
-def _from_logs(logs: Any, reading: Reading) -> Found:
+def _from_logs(logs: Any, reading: Reading, budget: Budget) -> Found:
     ids, labels = IdColumn(), IdColumn(words=True)
     parts: list[Array] = []
     places: list[tuple[str, int]] = []  # each part's file and first row
@@ -115,6 +135,7 @@ def _from_logs(logs: Any, reading: Reading) -> Found:
         for batch in log.batches(list(range(len(log.columns)))):
             if not len(batch[0]):
                 continue
+            _require(budget, 3 * sum(column.nbytes for column in batch))
             columns = columns or _roles(log, batch, reading)
             of_role = {role: batch[find_column(log, name, "--vectors")] for role, name in columns.items()}
             for role, gatherer in {"item": ids, "label": labels}.items():
@@ -142,6 +163,7 @@ def _from_logs(logs: Any, reading: Reading) -> Found:
             f"{place(repeats.min())}: the item {items[numbers[repeats.min()]]!r} has a vector already. "
             "Keep one row for each item."
         )
+    _require(budget, 2 * sum(part.nbytes for part in parts))
     found = Found(np.concatenate(parts)[order], items, columns)
     if "label" not in columns:
         return found
@@ -204,12 +226,20 @@ def _require_finite(values: Array, name: str, first_row: int) -> None:
         )
 
 
-def _by_dimension(values: Array) -> Array:
-    """A GPU reads a subnormal float32 as 0, so vectors that hold one become float64."""
-    pieces = [slice(start, start + TURNED) for start in range(0, len(values), TURNED)]
+def _pieces(values: Array) -> list[slice]:
+    return [slice(start, start + TURNED) for start in range(0, len(values), TURNED)]
+
+
+def _kept_as(values: Array) -> np.dtype[Any]:
+    """The type to keep vectors in. A GPU reads a subnormal float32 as 0, so those with one become float64."""
     short = values.dtype.kind == "f" and values.itemsize <= 4
-    short = short and not any(values[piece][abs(values[piece]) < SMALLEST_NORMAL].any() for piece in pieces)
-    turned = np.empty(values.shape[::-1], np.float32 if short else np.float64)
-    for piece in pieces:
+    subnormal = (values[piece][abs(values[piece]) < SMALLEST_NORMAL].any() for piece in _pieces(values))
+    return np.dtype(np.float32 if short and not any(subnormal) else np.float64)
+
+
+def _by_dimension(values: Array, kind: np.dtype[Any]) -> Array:
+    """The numbers of the vectors end to end, one dimension after another."""
+    turned = np.empty(values.shape[::-1], kind)
+    for piece in _pieces(values):
         turned[:, piece] = values[piece].T
     return turned.ravel()

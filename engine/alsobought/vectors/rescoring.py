@@ -12,7 +12,10 @@ LAST_COLUMN = 2**31 - 1
 
 
 def keys_of(job: Job, rows: Array, columns: Array, dots: Array) -> Array:
-    """int64. The three arrays broadcast. The job's only exclusions must be the items themselves."""
+    """The int64 key of each pair. The three arrays broadcast.
+
+    If the job excludes more than the items themselves, they are on the host, with a row for each of `rows`.
+    """
     row_terms = [terms.take(rows) for terms in job.row_terms.T]
     with np.errstate(all="ignore"):
         exact = job.form.score(dots.astype(np.float64), row_terms, *job.column_terms.take(columns, axis=1))
@@ -20,6 +23,10 @@ def keys_of(job: Job, rows: Array, columns: Array, dots: Array) -> Array:
     listable = (exact >= SMALLEST_SCORE) & (rows != columns)
     if job.groups is not None:
         listable &= job.groups.of_row.take(rows) != job.groups.of_column.take(columns)
+    if job.exclusions is not None and len(job.exclusions.indices) > job.exclusions.height:
+        excluded = job.exclusions.on(np)
+        for nth, row in enumerate(rows.ravel()):
+            listable[nth] &= ~np.isin(columns[nth], excluded.indices[slice(*excluded.starts[row : row + 2])])
     return (bits << 32 | LAST_COLUMN - columns) * listable
 
 

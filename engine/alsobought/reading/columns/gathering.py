@@ -48,6 +48,7 @@ class Rows:
     scalars: dict[str, Scalars] = field(default_factory=dict)
     logs: list[tuple[int, str, int]] = field(default_factory=list)  # first row here, name, first row there
     budget: Budget | None = None
+    may_spill: bool = True  # or a log that is too long for the budget is refused
     work_per_row: int = 0  # bytes
     customers: range | None = None  # the numbers of those whose rows these are, if not everybody's
     origins: Array | None = None  # with that, each row's number in the logs, if there are scalars
@@ -83,6 +84,7 @@ def gather(
     keep_times: bool,
     *,
     budget: Budget | None = None,
+    may_spill: bool = True,
     threads: int | None = None,
     extras: Extras = lambda log: {},
 ) -> Rows:
@@ -93,7 +95,7 @@ def gather(
     with ThreadPoolExecutor(limit or len(ROLES)) as pool, _arrow_threads(limit):
         for log in logs:
             positions = Roles(log, reading, keep_times).positions
-            rows = rows or _start(log, positions, reading, keep_times, budget)
+            rows = rows or replace(_start(log, positions, reading, keep_times, budget), may_spill=may_spill)
             for role in sorted(positions.keys() ^ rows.columns.keys()):
                 raise InputError(
                     f"Only one of {rows.logs[0][1]} and {log.name} has a column for --{role}. "
@@ -173,7 +175,10 @@ def _spill_if_short(rows: Rows, gatherers: Collection[IdColumn | ScalarColumn], 
     reading = BATCHES_HELD * sum(column.nbytes + 8 * len(column) for column in batch)
     ids = sum(each.memory() for each in gatherers if isinstance(each, IdColumn))
     in_memory = [each.spool for each in gatherers if not each.spool.spilled]
-    if in_memory and not budget.fits(reading + ids + rows.count * rows.work_per_row):
+    whole = ids + rows.count * rows.work_per_row
+    if not rows.may_spill:
+        budget.require(max(reading + ids, whole), "to hold the log's rows", "give a shorter log")
+    elif in_memory and not budget.fits(reading + whole):
         for spool in in_memory:
             spool.spill(budget.spill_to)
     budget.require(reading, "to read the log")

@@ -14,6 +14,7 @@ from alsobought.ids import Ids
 from alsobought.options.reading import GUEST_NUMBERS, NONE
 from alsobought.purchases import Newest, Purchases, Times
 from alsobought.reading.pairs import ITEM_BITS, ITEM_MASK, distinct, pair_keys, summed, timed, to_sparse
+from alsobought.reading.rows.basket_customers import BasketCustomers
 from alsobought.reading.rows.shares import stacked
 from alsobought.reading.rows.sieve import Sieve
 from alsobought.summary import Robot, Summary, counted
@@ -34,11 +35,14 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
     pieces: list[list[_Kind]] = [[] for _ in sieve.kinds or [None]]
     labels, newest = _Labels(), []
     by_day = DayCounter(len(rows.ids["item"].ids)) if rows.reading.since or rows.reading.until else None
+    by_basket = BasketCustomers(sieve) if sieve.per == "basket" and "user" in rows.ids else None
     for share in sieve.shares():
         for of_kind, kind in zip(pieces, sieve.kinds or [None], strict=True):
             of_kind.append(_collect(sieve, kind, share, keep_times))
         if "label" in rows.ids:
             labels.count(sieve)
+        if by_basket is not None:
+            by_basket.add(sieve)
         if by_day is not None:
             by_day.add(sieve.moments, sieve.items.numbers, sieve.kept)
         if keep_times and bool(sieve.kept.any()):
@@ -70,6 +74,7 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
         from_times=first[0].times if first else None,
         items=sieve.items.ids.where(sold),
         customers=customers,
+        basket_customers=None if by_basket is None else by_basket.numbers(active),
         labels=labels.commonest(rows.ids["label"].ids, sold) if "label" in rows.ids else None,
         unkept=rows.unkept,
         guessed=rows.guessed,

@@ -43,8 +43,7 @@ class Sieve:
         self.left_out: dict[str, int] = {"above the header": log.titles} if log.titles else {}
         self.counted = 0
         self._set_aside = set_aside
-        missing = [id for id in (self.reading.missing or NONE).split(",") if id != NONE]
-        self._missing = [number for id in missing if (number := log.buyers.ids.find(id)) is not None]
+        self._missing = self.missing_among(log.buyers.ids)
         lists = {"item": self.reading.exclude_items, "user": self.reading.exclude_users}
         self._excluded = {role: self._listed(role, ids) for role, ids in lists.items() if ids is not None}
 
@@ -56,6 +55,11 @@ class Sieve:
         self._chosen = [events.find(name) for name in self._named] if events is not None else []
         self._event_counts = np.zeros(0 if events is None else len(events), np.int64)
         self.kinds = self._chosen if len(set(self._chosen) - {None}) == 2 else []  # if two kinds are used
+
+    def missing_among(self, ids: Ids) -> list[int]:
+        """The numbers of those ids that `--missing` says are nobody."""
+        missing = [id for id in (self.reading.missing or NONE).split(",") if id != NONE]
+        return [number for id in missing if (number := ids.find(id)) is not None]
 
     def shares(self) -> Iterator[range]:
         """Sift each share in turn, and give the numbers of its customers."""

@@ -1,5 +1,6 @@
 """What a shop could do without a recommender, and the textbook's item-to-item method."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, starmap
 
@@ -11,7 +12,7 @@ from alsobought.contract import Array, Sparse
 from alsobought.days import DAY
 from alsobought.planning.entries import history_lengths, spread
 from alsobought.recommending.history import History
-from alsobought.recommending.runner import Runner
+from alsobought.recommending.resources import Resources
 from alsobought.recommending.serving.shelf import Shelf
 from alsobought.recommending.serving.sources import own_items
 from alsobought.recommending.serving.voting import SHARE_BITS, Reason, offer_of, voting_job
@@ -20,23 +21,24 @@ from alsobought_cpu.votes import Picks
 RECENT_DAYS = 30  # in which the bestsellers are counted
 ENTRIES_AT_ONCE = 1 << 23  # of overlaps, and of the uncut matrix: bounds the item-to-item baseline's memory
 FEWEST_USES = 4  # of a row of that matrix, to pay for making it
+BYTES_PER_ENTRY = 56  # of those at once: made, stacked, transposed and laid out
 
 
 class Baselines:
     def __init__(
-        self, history: History, cutoff: int | None, candidates: Array | None, n: int, runner: Runner
+        self, history: History, cutoff: int | None, candidates: Array | None, n: int, resources: Resources
     ) -> None:
-        self._history, self._n, self._runner, bought = history, n, runner, history.bought
+        self._history, self._n, bought = history, n, history.bought
+        self._runner, self._budget = resources.runner, resources.budget
         days_left = RECENT_DAYS - (0 if cutoff is None else (cutoff - history.newest) / DAY)
         self.shelf = Shelf(np.bincount(bought.indices, history.ages <= days_left, bought.width), candidates)
 
-    def for_customers(self, customers: Array) -> dict[str, Picks]:
-        return {
-            "bestsellers": self.bestsellers(customers),
-            "buy-again": self._buy_again(customers),
-            "bestsellers-new": self.bestsellers(customers, self._history.bought),
-            "item-to-item-new": self.item_to_item_new(customers),
-        }
+    def for_customers(self, customers: Array) -> Iterator[tuple[str, Picks]]:
+        """Each baseline's name and lists, one at a time."""
+        yield "bestsellers", self.bestsellers(customers)
+        yield "buy-again", self._buy_again(customers)
+        yield "bestsellers-new", self.bestsellers(customers, self._history.bought)
+        yield "item-to-item-new", self.item_to_item_new(customers)
 
     def bestsellers(self, customers: Array, owned: Sparse | None = None) -> Picks:
         """The items with most buyers in the last 30 days, or ever where there are no times."""
@@ -46,6 +48,7 @@ class Baselines:
 
     def _buy_again(self, customers: Array) -> Picks:
         """The customer's own items, by the number of baskets that held them."""
+        self._history.require_room(self._budget)
         picks, habits = self.shelf.empty_lists(len(customers), self._n), self._history.habits(None)
         self.shelf.add_voted(picks, customers, own_items(habits, np.ones(habits.width), self._runner))
         return picks
@@ -57,13 +60,15 @@ class Baselines:
         taken the other way round: the customer's overlap with every other, and then those others' purchases.
         """
         bought, picks = self._history.bought, self.shelf.empty_lists(len(customers), self._n)
+        self._history.require_room(self._budget)
         norms, purchases = np.sqrt(bought.column_counts.clip(1)), bought.to_scipy()
         buyers, asking = purchases.T.tocsr(), purchases[customers]
         weights = 1.0 / norms.take(asking.indices)
         scales = 2.0**SHARE_BITS / np.add.reduceat(weights, asking.indptr[:-1])  # no overlap leaves int32
         asking.data = np.rint(weights * spread(scales, asking.indptr, np)).astype(np.int32)
 
-        made = _most_used(bought, asking.indices)
+        made, work = _most_used(bought, asking.indices), item_to_item_work(bought, customers) * len(customers)
+        self._history.require_room(self._budget, BYTES_PER_ENTRY * int(min(work, ENTRIES_AT_ONCE)))
         others = np.setdiff1d(np.arange(bought.width), made, assume_unique=True)
         right = Sparse.from_scipy(vstack([purchases, (buyers[made] @ purchases).sorted_indices()]))
         of_made, of_others, buyers = asking[:, made], asking[:, others], buyers[others]

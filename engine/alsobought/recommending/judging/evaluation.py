@@ -2,15 +2,18 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from alsobought.errors import InputError
 from alsobought.output import Output
 from alsobought.recommending.judging.metrics import METRICS, Interval
+from alsobought.recommending.judging.subject import Subject
 from alsobought.recommending.recipe import read_json
+from alsobought.table.provenance import Provenance
 
 FORMAT = 1
+PRODUCT_PAGE = "product-page"  # the comparison that scores a table
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,19 @@ class Evaluation:
     n: int
     comparisons: dict[str, Comparison]  # of "discover", "restock" and "product-page", where there are cases
     caveats: list[str]
+    subject: Subject | None = None  # the first release did not record it
+
+    def beside(self, table: Provenance) -> "Evaluation":
+        """What may be shown with a table. An evaluation of another table or log is refused."""
+        if self.subject is not None:
+            self.subject.require_same(table)
+            return self
+        caveat = (
+            "This evaluation does not record its settings or its log, so it may be of other purchases, and "
+            "its score for a table is left out. Run `alsobought evaluate` again."
+        )
+        others = {name: each for name, each in self.comparisons.items() if name != PRODUCT_PAGE}
+        return replace(self, comparisons=others, caveats=[*self.caveats, caveat])
 
     def as_dict(self) -> dict[str, Any]:
         def named(fields: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -73,7 +89,8 @@ class Evaluation:
 
         try:
             comparisons = {name: comparison(each) for name, each in stored["comparisons"].items()}
-            return cls(**stored | {"comparisons": comparisons})
+            subject = Subject(**stored["subject"]) if stored.get("subject") else None
+            return cls(**stored | {"comparisons": comparisons, "subject": subject})
         except (KeyError, TypeError, AttributeError):
             raise InputError(
                 f"{path} was changed after `alsobought evaluate` wrote it. Run that again."

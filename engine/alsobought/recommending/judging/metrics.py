@@ -12,6 +12,7 @@ from alsobought_cpu.votes import Picks
 
 METRICS = ("precision", "hit_rate", "recall", "ndcg")
 RESAMPLES, AT_ONCE = 1000, 25
+BYTES_PER_SCORED_PLACE = 56  # a place in a list, and the keys that look it up among the purchases
 
 
 class Interval(NamedTuple):
@@ -42,6 +43,27 @@ class Wanted:
         gains = LN2 / log(np.arange(max(hits.shape[1], min(n, sizes.max()))) + 2.0)
         ndcg = (hits * gains[: hits.shape[1]]).sum(axis=1) / gains.cumsum()[sizes.clip(max=len(gains)) - 1]
         return dict(zip(METRICS, (found / n, (found > 0) * 1.0, found / sizes, ndcg), strict=True))
+
+
+class Tally:
+    """Each method's figures, which are added up a batch of cases at a time so that no list is kept."""
+
+    def __init__(self, wanted: Wanted, n: int, items: int) -> None:
+        self._wanted, self._n, self._items = wanted, n, items
+        self._scores: dict[str, list[dict[str, Array]]] = {}
+        self.hits: dict[str, int] = {}
+        self.exposure: dict[str, Array] = {}  # int64[items]: the lists that each is in
+
+    def add(self, method: str, cases: Array, picks: Picks) -> None:
+        hits = self._wanted.hits(cases, picks)
+        self._scores.setdefault(method, []).append(self._wanted.scores(cases, hits, self._n))
+        self.hits[method] = self.hits.get(method, 0) + int(hits.sum())
+        listed = np.bincount(picks.items[picks.filled()], minlength=self._items)
+        self.exposure[method] = self.exposure.get(method, 0) + listed
+
+    def scores(self, method: str) -> dict[str, Array]:
+        """Each of the METRICS for each case."""
+        return {metric: np.concatenate([each[metric] for each in self._scores[method]]) for metric in METRICS}
 
 
 def intervals(values: list[Array], seed: int) -> list[Interval]:

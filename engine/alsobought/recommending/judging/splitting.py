@@ -1,5 +1,6 @@
 """A past to learn from, and a future to be judged by."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError, SettingsError
+from alsobought.memory.budget import Budget
 from alsobought.options.reading import Reading
 from alsobought.options.recommending import DISCOVER, Testing
 from alsobought.planning.entries import history_lengths, owners, spread
@@ -29,6 +31,7 @@ class Trial(NamedTuple):
     baskets: Sparse  # baskets x items, later; also those of new customers
     protocol: str
     cutoff: int | None = None  # the future's first moment, if it is a period
+    selection: Mapping[str, str] = {}  # what gives the past from a `Ledger`, if anything does
 
     def customers(self) -> Array:
         """Those who bought both before and after."""
@@ -42,42 +45,60 @@ class Trial(NamedTuple):
         return bool(self.wanted(DISCOVER).sizes.sum() < len(self.bought.indices))
 
 
-def trial(source: Any, reading: dict[str, Any], testing: Testing, threads: int | None = None) -> Trial:
-    """The past and the future that the options ask for; by default, the latest period or else a hold-out."""
-    cutoff, ledger = _checked_cutoff(reading, testing), Ledger(source, reading, testing.split, threads)
+def opened(
+    source: Any, reading: dict[str, Any], testing: Testing, threads: int | None, budget: Budget
+) -> Ledger:
+    """The log, read once for all the parts that a test needs. A bad cutoff is refused before that."""
+    _check_cutoff(reading, testing)
+    return Ledger(source, reading, testing.split, threads, budget)
+
+
+def trial(ledger: Ledger, testing: Testing, budget: Budget) -> Trial:
+    """The past and the future that the options ask for; by default, the latest period or else a hold-out.
+
+    Both have every customer. `--max-history` is a setting of the model, and so must not choose its test.
+    """
     if testing.split is not None:
-        past, future = (History.of(ledger.lines(part=part)) for part in ("train", "test"))
-        return _aligned(past, future, f"Tested on the rows that {testing.split!r} marks as test")
-    if cutoff is None:
-        whole = History.of(ledger.lines())
+        past, future = (_history(ledger, budget, part=part) for part in ("train", "test"))
+        ledger.refuse_repeated_rows()
+        aligned = _aligned(past, future, f"Tested on the rows that {testing.split!r} marks as test", budget)
+        return aligned._replace(selection={"part": "train"})
+    if (cutoff := testing.cutoff) is None:
+        whole = _history(ledger, budget)
+        whole.require_room(budget)
         if testing.holdout is not None or not (edges := _edges(whole, 1)):
-            return held_out(whole, testing.holdout or HOLDOUT, testing.seed)
+            return held_out(whole, testing.holdout or HOLDOUT, testing.seed, budget)
         if not ledger.is_log:
-            return _between(whole, edges[0], whole.newest + 1)
+            return _between(whole, edges[0], whole.newest + 1, budget, keep_times=True)
         cutoff = spelled(edges[0])
-    past, future = _side(ledger, "until", cutoff), _side(ledger, "since", cutoff)
-    aligned = _aligned(past, future, f"Tested on the purchases from {cutoff} on")
-    return aligned._replace(cutoff=moment_of(cutoff))
+        del whole
+    past, future = _side(ledger, "until", cutoff, budget), _side(ledger, "since", cutoff, budget)
+    aligned = _aligned(past, future, f"Tested on the purchases from {cutoff} on", budget)
+    return aligned._replace(cutoff=moment_of(cutoff), selection={"until": cutoff})
 
 
-def training(source: Any, reading: dict[str, Any], testing: Testing, threads: int) -> History:
+def training(ledger: Ledger, testing: Testing, budget: Budget) -> History:
     """The past of `trial`, without a look at its future; by default, everything."""
-    cutoff, ledger = _checked_cutoff(reading, testing), Ledger(source, reading, testing.split, threads)
-    if cutoff is not None:
-        return _side(ledger, "until", cutoff)
-    past = History.of(ledger.lines(part=None if testing.split is None else "train"))
-    return past if testing.holdout is None else held_out(past, testing.holdout, testing.seed).past
+    if testing.cutoff is not None:
+        return _side(ledger, "until", testing.cutoff, budget)
+    past = _history(ledger, budget, part=None if testing.split is None else "train")
+    return past if testing.holdout is None else held_out(past, testing.holdout, testing.seed, budget).past
 
 
-def folds(history: History, seed: int) -> list[Trial]:
+def folds(history: History, seed: int, budget: Budget) -> list[Trial]:
     """Trials inside a history, the latest first: periods in which customers return, or else a hold-out."""
+    history.require_room(budget)
     edges = _edges(history, FOLDS)
-    periods = map(_between, [history] * FOLDS, edges, [np.iinfo(np.int64).max, *edges])
-    return [each for each in periods if len(each.customers())] or [held_out(history, HOLDOUT, seed + 1)]
+    spans = zip(edges, [np.iinfo(np.int64).max, *edges], strict=False)
+    periods = [_between(history, start, stop, budget, keep_times=False) for start, stop in spans]
+    return [each for each in periods if len(each.customers())] or [
+        held_out(history, HOLDOUT, seed + 1, budget)
+    ]
 
 
-def held_out(history: History, share: float, seed: int) -> Trial:
+def held_out(history: History, share: float, seed: int, budget: Budget) -> Trial:
     """Keep back a share of each customer's items, rounded up or down by chance, but never all of them."""
+    history.require_room(budget)
     bought, random = history.bought, np.random.default_rng(seed)
     lengths = history_lengths(bought)
     counts = np.minimum((share * lengths + random.random(len(lengths))).astype(np.int64), lengths - 1)
@@ -87,7 +108,9 @@ def held_out(history: History, share: float, seed: int) -> Trial:
     held = np.empty(len(order), bool)
     held[order] = np.arange(len(order)) < spread(bought.starts[:-1] + counts, bought.starts, np)
     lines = held[history.entries]
-    later = history.where(lines)
+    del order, held
+    history.require_room(budget)
+    later = history.where(lines, keep_times=False)
     protocol = f"Tested on a random {share:.0%} of each {history.purchases.summary.per}'s items (seed {seed})"
     return Trial(history.where(~lines), later.bought, later.baskets, protocol)
 
@@ -104,10 +127,14 @@ def moment_of(text: str) -> int:
     return microseconds(moment)
 
 
-def _side(ledger: Ledger, bound: str, cutoff: str) -> History:
+def _history(ledger: Ledger, budget: Budget, **selection: str | None) -> History:
+    return History.of(ledger.lines(long_histories=True, **selection), budget)
+
+
+def _side(ledger: Ledger, bound: str, cutoff: str, budget: Budget) -> History:
     """The purchases `since` or `until` the cutoff. A refusal, or the summary, speaks of the cutoff."""
     try:
-        side = History.of(ledger.lines(**{bound: cutoff}))
+        side = _history(ledger, budget, **{bound: cutoff})
     except InputError as error:
         raise InputError(str(error).replace(f"--{bound}", "--cutoff")) from None
     summary = side.purchases.summary
@@ -121,17 +148,19 @@ def _edges(history: History, count: int) -> list[int]:
         return []
     moments = history.line_moments
     edges = np.quantile(moments, 1 - PERIOD * np.arange(1, count + 1), method="higher")
-    return sorted({int(edge) for edge in edges if edge > moments.min()}, reverse=True)
+    return sorted({int(edge) for edge in edges[edges > moments.min()]}, reverse=True)
 
 
-def _between(history: History, start: int, stop: int) -> Trial:
-    moments = history.line_moments
-    later = history.where((moments >= start) & (moments < stop))
+def _between(history: History, start: int, stop: int, budget: Budget, keep_times: bool) -> Trial:
+    history.require_room(budget)
+    before, until_stop = (history.line_moments < edge for edge in (start, stop))
+    later = history.where(until_stop & ~before, keep_times=False)
     protocol = f"Tested on the purchases from {spelled(start)} on"
-    return Trial(history.where(moments < start), later.bought, later.baskets, protocol, start)
+    return Trial(history.where(before, keep_times), later.bought, later.baskets, protocol, start)
 
 
-def _aligned(past: History, future: History, protocol: str) -> Trial:
+def _aligned(past: History, future: History, protocol: str, budget: Budget) -> Trial:
+    max(past, future, key=lambda side: len(side.baskets.indices)).require_room(budget)
     items = past.purchases.items.locate(future.purchases.items)
     items[items < 0] = past.bought.width + np.arange(np.count_nonzero(items < 0))
     width = past.bought.width + len(items)
@@ -149,9 +178,9 @@ def _aligned(past: History, future: History, protocol: str) -> Trial:
     )
 
 
-def _checked_cutoff(reading: dict[str, Any], testing: Testing) -> str | None:
+def _check_cutoff(reading: dict[str, Any], testing: Testing) -> None:
     if testing.cutoff is None:
-        return None
+        return
     try:
         moment = moment_of(testing.cutoff)
     except SettingsError as error:
@@ -160,7 +189,6 @@ def _checked_cutoff(reading: dict[str, Any], testing: Testing) -> str | None:
     too_early = given.since and moment <= moment_of(given.since)
     if too_early or (given.until and moment >= moment_of(given.until)):
         raise InputError(f"--cutoff {testing.cutoff} must lie between --since and --until.")
-    return testing.cutoff
 
 
 def spelled(moment: int) -> str:

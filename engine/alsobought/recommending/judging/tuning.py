@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,17 +9,20 @@ import numpy as np
 
 from alsobought.contract import Array
 from alsobought.errors import InputError
+from alsobought.memory.budget import Budget
 from alsobought.options.declaring import sort_keywords
 from alsobought.options.reading import Reading
 from alsobought.options.recommending import DISCOVER, RESTOCK, Lists, Testing
 from alsobought.options.running import Running
+from alsobought.options.scale import Memory
+from alsobought.options.settings import Support
 from alsobought.output import Output
 from alsobought.recommending.history import log_summary
-from alsobought.recommending.judging.metrics import Wanted
+from alsobought.recommending.judging.metrics import BYTES_PER_SCORED_PLACE, Wanted
 from alsobought.recommending.judging.regression import Examples, fit
-from alsobought.recommending.judging.splitting import folds, sampled, spelled, training
+from alsobought.recommending.judging.splitting import folds, opened, sampled, spelled, training
 from alsobought.recommending.recipe import Recipe
-from alsobought.recommending.runner import Runner
+from alsobought.recommending.resources import Resources
 from alsobought.recommending.serving.listing import Lister
 from alsobought.recommending.serving.ranking import Ranker
 from alsobought.recommending.serving.shelf import Shelf
@@ -58,19 +60,24 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
 
     With `cutoff`, `split` or `holdout`, it sees only what `evaluate` would learn from under the same option.
     """
-    of_reading, *shares = sort_keywords(options, Reading, Lists, Testing, Running)
-    lists, testing, runner = Lists(**shares[0]), Testing(**shares[1]), Runner(Running(**shares[2]))
-    target = None if output is None else Output(output, [".json"])
-    history = training(source, of_reading, testing, runner.threads)
-    log_summary(history.purchases)
+    of_reading, *shares = sort_keywords(options, Reading, Lists, Testing, Support, Running, Memory)
+    lists, testing, support = Lists(**shares[0]), Testing(**shares[1]), Support(**shares[2]).min_support
+    lists.require_testable()
+    resources = Resources.of(*shares[3:])
+    target, budget = None if output is None else Output(output, [".json"]), resources.budget
+    history = training(opened(source, of_reading, testing, resources.runner.threads, budget), testing, budget)
+    log_summary(history, support)
+    history = history.without_long_histories(Reading(**of_reading).max_history, budget).without_times()
     if target is not None:
         target.keep_apart_from(history.purchases.files)
 
-    default, trials = Recipe(goal=lists.goal or DISCOVER), folds(history, testing.seed)
+    default = Recipe(goal=lists.goal or DISCOVER).with_support(history.purchases, support)
+    trials = folds(history, testing.seed, budget)
+    history.require_room(budget)
     most = MOST_CUSTOMERS // len(trials)
     parts = [
         Fold(
-            Sources(each.past, runner),
+            Sources(each.past, resources),
             sampled(each.customers(), most, testing.seed),
             each.wanted(default.goal),
         )
@@ -86,16 +93,19 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
             "Restocking is tuned on customers who buy an item again later, and none does in the validation "
             "folds. Give a log with times (--time COLUMN), or use the default recipe."
         )
-    validation, untimed = Validation(parts, lists.n), NEED_TIMES if history.moments is None else ()
+    validation, untimed = Validation(parts, lists.n, budget), NEED_TIMES if history.moments is None else ()
+    seen = {
+        "fingerprint": history.purchases.fingerprint,
+        "newest": None if history.moments is None else spelled(history.newest),
+    }
+    del history, trials  # the folds have what they need of them
     ladders = {name: each for name, each in LADDERS[default.goal].items() if name not in untimed}
     plain = validation.climb(default, ladders)
     ranker, gains = validation.learn_ranker(plain)
     gain = gains.sum() / max(len(gains), 1)
     log.info("Ranker: NDCG %+.4f, for customers that it did not learn from", gain)
 
-    record = {
-        "fingerprint": history.purchases.fingerprint,
-        "newest": None if history.moments is None else spelled(history.newest),
+    record = seen | {
         "folds": len(parts),
         "customers": customers,
         "n": lists.n,
@@ -114,32 +124,44 @@ class Fold(NamedTuple):
     customers: Array
     wanted: Wanted
 
-    def ndcg(self, recipe: Recipe, n: int) -> Array:
+    def ndcg(self, recipe: Recipe, n: int, budget: Budget) -> Array:
         popularity = self.sources.popularity(recipe)
         lister = Lister.of(self.sources, recipe, Shelf(popularity, popularity > 0))
-        hits = self.wanted.hits(self.customers, lister.all_picks(self.customers, n))
+        budget.require(BYTES_PER_SCORED_PLACE * n * len(self.customers), "to score the lists", "lower -n")
+        hits = self.wanted.hits(self.customers, lister.all_picks(self.customers, n, budget))
         return self.wanted.scores(self.customers, hits, n)["ndcg"]
 
-    def examples(self, ranker: Ranker, names: list[str]) -> Iterator[tuple[Array, Examples]]:
-        """As in NDCG, a purchase counts for less where the customer made many."""
+    def examples(self, recipe: Recipe, budget: Budget) -> tuple[list[str], list[tuple[Array, Examples]]]:
+        """The names of the signals, and the shortlists of those customers who bought something from them.
+
+        As in NDCG, a purchase counts for less where the customer made many.
+        """
+        ranker, pieces = Ranker(self.sources, recipe), []
+        lister = Lister.of(self.sources, recipe, Shelf(self.sources.popularity(recipe)))
+        size = lister.memory(self.customers, ranker.room)
+        budget.require(size + 4 * len(ranker.names) * ranker.room * len(self.customers), "to learn a ranker")
         for rows, shortlists, signals in ranker.in_pieces(self.customers):
             customers = self.customers[rows]
             bought = self.wanted.hits(customers, shortlists) / np.sqrt(
                 self.wanted.sizes[customers, None].clip(1)
             )
-            stacked = np.stack([signals.values[name] for name in names], axis=2, dtype=np.float32)
-            yield customers, Examples(stacked, shortlists.filled(), bought)
+            stacked = np.stack([signals.values[name] for name in ranker.names], axis=2, dtype=np.float32)
+            useful = bought.any(axis=1)
+            pieces.append((customers[useful], Examples(stacked, shortlists.filled(), bought).where(useful)))
+        return ranker.names, pieces
 
 
 class Validation:
-    def __init__(self, folds: list[Fold], n: int) -> None:
-        self._folds, self._n = folds, n
+    def __init__(self, folds: list[Fold], n: int, budget: Budget) -> None:
+        self._folds, self._n, self._budget = folds, n, budget
         self._measured: dict[str, Array] = {}
 
     def ndcg(self, recipe: Recipe) -> Array:
         """For each customer of each fold."""
         if (key := recipe.to_json()) not in self._measured:
-            self._measured[key] = np.concatenate([fold.ndcg(recipe, self._n) for fold in self._folds])
+            self._measured[key] = np.concatenate(
+                [fold.ndcg(recipe, self._n, self._budget) for fold in self._folds]
+            )
         return self._measured[key]
 
     def climb(self, recipe: Recipe, ladders: dict[str, tuple[float | None, ...]]) -> Recipe:
@@ -159,21 +181,26 @@ class Validation:
 
     def learn_ranker(self, recipe: Recipe) -> tuple[dict[str, float], Array]:
         """The weights; and what half of the customers gain in NDCG by weights from the other half."""
-        rankers = [Ranker(fold.sources, recipe) for fold in self._folds]
-        names = [name for name in rankers[0].names if all(name in each.names for each in rankers)]
+        of_folds = [fold.examples(recipe, self._budget) for fold in self._folds]
+        names = [name for name in of_folds[0][0] if all(name in given for given, _ in of_folds)]
+        size = sum(each.signals.nbytes for _, of_fold in of_folds for _, each in of_fold)
+        self._budget.require(2 * size, "to learn a ranker")
         pieces = [
-            piece
-            for fold, ranker in zip(self._folds, rankers, strict=True)
-            for piece in fold.examples(ranker, names)
+            (customers, each._replace(signals=each.signals.take(list(map(given.index, names)), axis=2)))
+            for given, of_fold in of_folds
+            for customers, each in of_fold
         ]
+        del of_folds
 
         def learnt(examples: list[Examples]) -> dict[str, float]:
             return dict(zip(names, map(_rounded, fit(examples)), strict=True))
 
         first_try = learnt([each.where(customers % 2 == 0) for customers, each in pieces])
+        weights = learnt([each for _, each in pieces])
+        del pieces
         held_back = np.concatenate([fold.customers for fold in self._folds]) % 2 == 1
         gains = self.ndcg(replace(recipe, ranker=first_try)) - self.ndcg(recipe)
-        return learnt([each for _, each in pieces]), gains[held_back]
+        return weights, gains[held_back]
 
 
 def _is_clear(gains: Array) -> bool:

@@ -23,12 +23,14 @@ def report(
     """Write a page on which to search a table, walk its lists, and see its coverage, scores and support.
 
     The figures are of the whole table. The lists shown are those of the `items` best-supported items.
+    The `evaluation` must be of the table's log and settings.
     """
     target, survey = Output(output, [".html", ".htm"]), Survey(require_count("items", items))
     table = table if isinstance(table, Table) else load(table)
     target.keep_apart_from([*table.files, *files_among(evaluation)])
     if not isinstance(evaluation, Evaluation | None):
         evaluation = Evaluation.load(evaluation)
+    evaluation = evaluation and evaluation.beside(table.provenance)
     for group in table.groups() if len(table) else [table.to_arrow()]:
         survey.add(group)
     facts = survey.facts() | {

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from alsobought.contract import Array, Sparse
+from alsobought.memory.budget import Budget
 from alsobought.options.recommending import RESTOCK
 from alsobought.recommending.recipe import Recipe
 from alsobought.recommending.serving.ranking import Ranker
@@ -15,6 +16,12 @@ from alsobought.recommending.serving.voting import Source, Voters
 from alsobought_cpu.votes import Picks
 
 PLACES_AT_ONCE = 1 << 23  # in a batch's lists. More take memory; with fewer, the table is laid out more often
+SMALLEST_BATCH = 1 << 12  # customers; with fewer, laying the table out for each batch is most of the work
+BYTES_PER_PLACE = 24  # a list, and the offer that fills it
+BYTES_PER_PURCHASE = 48  # of a batch's customers: chosen, transposed and laid out
+BYTES_PER_PAIR, BYTES_PER_ITEM_AND_THREAD = 12, 200  # of the table that votes, as the back end lays it out
+# Offers and signals on their way, and rows that are being written: at most, and for each place.
+WORKING_BYTES, WORKING_BYTES_PER_PLACE = 160 * 10**6, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +56,31 @@ class Lister:
         self.shelf.add_popular(picks, customers, owned)
         return picks
 
-    def in_batches(self, customers: Array, n: int) -> Iterator[tuple[Array, Picks]]:
+    def in_batches(self, customers: Array, n: int, budget: Budget) -> Iterator[tuple[Array, Picks]]:
+        """Some of the customers at a time, with their lists. A small budget makes the batches smaller."""
         places = min(n, self.shelf.longest_list) + (self.ranker.room if self.ranker else 0)
-        size = max(PLACES_AT_ONCE // places, 1)
-        for start in range(0, len(customers), size):
-            yield customers[start : start + size], self.picks(customers[start : start + size], n)
+        size, start = max(PLACES_AT_ONCE // places, 1), 0
+        while start < len(customers):
+            batch = customers[start : start + size]
+            if size > SMALLEST_BATCH and not budget.fits(self.memory(batch, places)):
+                size = len(batch) // 2 or 1
+                continue
+            budget.require(self.memory(batch, places), "to fill the lists")
+            yield batch, self.picks(batch, n)
+            start += len(batch)
 
-    def all_picks(self, customers: Array, n: int) -> Picks:
-        batches = [picks for _, picks in self.in_batches(customers, n)]
+    def all_picks(self, customers: Array, n: int, budget: Budget) -> Picks:
+        batches = [picks for _, picks in self.in_batches(customers, n, budget)]
         return Picks(*map(np.concatenate, zip(*batches, strict=True)))
+
+    def memory(self, customers: Array, places: int) -> int:
+        """The most bytes that it takes to fill so many places for each of these customers."""
+        source, starts = self.also_bought, self.also_bought.voters.rows.starts
+        places *= len(customers)
+        return (
+            BYTES_PER_PLACE * places
+            + min(WORKING_BYTES, WORKING_BYTES_PER_PLACE * places)
+            + BYTES_PER_PURCHASE * int((starts[customers + 1] - starts[customers]).sum())
+            + BYTES_PER_PAIR * len(source.lists.indices)
+            + BYTES_PER_ITEM_AND_THREAD * source.items * source.runner.threads
+        )

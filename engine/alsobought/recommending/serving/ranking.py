@@ -7,6 +7,7 @@ import numpy as np
 
 from alsobought.contract import Array
 from alsobought.contract.arithmetic import LN2, log
+from alsobought.contract.sparse import pieces
 from alsobought.errors import SettingsError
 from alsobought.options.recommending import RESTOCK
 from alsobought.planning.powers import exp2
@@ -52,6 +53,7 @@ class Ranker:
         made = {name: getattr(sources, name)(recipe) for name in wanted}
         self._sources: dict[str, Source] = {name: each for name, each in made.items() if each}
         self._reasons = np.array([each.reason for each in self._sources.values()], np.int8)
+        sources.require_room()
         self._of_items = _of_items(sources.history)
         self._of_entries = _of_entries(sources.history) if restocks else None
         popularity = sources.popularity(recipe)
@@ -146,12 +148,22 @@ def _of_items(history: History) -> dict[str, Array]:
 
 
 def _of_entries(history: History) -> dict[str, Array]:
-    signals = {"constant": np.ones(len(history.repeats)), "baskets": log(history.repeats * 1.0)}
+    repeats = history.repeats
+    signals = {"constant": np.ones(len(repeats)), "baskets": _logarithms(repeats)}
     if history.moments is not None:
-        intervals = (history.first_ages - history.ages) / np.maximum(history.repeats - 1, 1)
-        overdue = np.minimum(history.ages / (intervals + 1.0), OVERDUE)
-        signals |= {"days_since": log(1.0 + history.ages), "overdue": overdue * (intervals > 0)}
+        intervals = (history.first_ages - history.ages) / np.maximum(repeats - 1, 1)
+        overdue = np.minimum(history.ages / (intervals + 1.0), OVERDUE) * (intervals > 0)
+        del repeats, intervals
+        signals |= {"days_since": _logarithms(1.0 + history.ages), "overdue": overdue}
     return signals
+
+
+def _logarithms(values: Array) -> Array:
+    """The natural logarithm of each value, taken in pieces because it has many temporaries."""
+    result = np.empty(len(values))
+    for piece in pieces(len(values), np):
+        result[piece] = log(values[piece] * 1.0)
+    return result
 
 
 def _apart(values: dict[str, Array], of_entries: dict[str, Array], entries: Array) -> dict[str, Array]:

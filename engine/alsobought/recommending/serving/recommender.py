@@ -13,17 +13,20 @@ import pyarrow as pa
 
 from alsobought.contract import Array
 from alsobought.errors import InputError, SettingsError
+from alsobought.memory.budget import Budget
 from alsobought.options.declaring import flag, require_count, sort_keywords
 from alsobought.options.reading import Reading
 from alsobought.options.recommending import RESTOCK, Filters, Lists, WithRecipe, require_one_list
 from alsobought.options.running import Running
+from alsobought.options.scale import Memory
+from alsobought.options.settings import Support
 from alsobought.output import Output
 from alsobought.planning.filters import item_groups, named_items
 from alsobought.purchases import Purchases
 from alsobought.reading.ledger import Ledger
 from alsobought.recommending.history import History, log_summary
 from alsobought.recommending.recipe import chosen_recipe, files_among
-from alsobought.recommending.runner import Runner
+from alsobought.recommending.resources import Resources
 from alsobought.recommending.serving.listing import Lister
 from alsobought.recommending.serving.naming import Id, Names, Recommendation
 from alsobought.recommending.serving.shelf import Shelf
@@ -49,21 +52,26 @@ class Recommender:
     """
 
     def __init__(self, source: Any, **options: Any) -> None:
-        of_reading, *shares = sort_keywords(options, Reading, Lists, WithRecipe, Filters, Running)
+        groups = Reading, Lists, WithRecipe, Filters, Support, Running, Memory
+        of_reading, *shares = sort_keywords(options, *groups)
         lists, tuned, filters = Lists(**shares[0]), WithRecipe(**shares[1]), Filters(**shares[2])
         self.n, self.recipe = lists.n, chosen_recipe(tuned.recipe, lists.goal)
-        runner = Runner(Running(**shares[3]))
+        support, resources = Support(**shares[3]).min_support, Resources.of(*shares[4:])
+        runner, self._budget = resources.runner, resources.budget
         if isinstance(source, Table):
-            for name in of_reading.keys() - {"catalogue", "label", "encoding"}:
+            for name in (of_reading | shares[3]).keys() - {"catalogue", "label", "encoding"}:
                 raise SettingsError(f"{flag(name)} has no meaning with a table, which holds no purchases.")
-            purchases, scores, popularity = stock_of(source, Reading(**of_reading))
+            purchases, scores, popularity = stock_of(source, Reading(**of_reading), self._budget)
             related = of_table(scores, self.recipe, runner)
             self._lister = Lister(_shelf(purchases, popularity, filters), related)
         else:
             orders_matter = self.recipe.goal == RESTOCK or bool(self.recipe.ranker)
-            history = History.of(Ledger(source, of_reading, threads=runner.threads).lines(), orders_matter)
-            purchases, sources = history.purchases, Sources(history, runner)
-            log_summary(purchases)
+            lines = Ledger(source, of_reading, threads=runner.threads, budget=self._budget).lines()
+            history = History.of(lines, self._budget, orders_matter).without_times()
+            del lines
+            log_summary(history, support)
+            purchases, sources = history.purchases, Sources(history, resources)
+            self.recipe = self.recipe.with_support(purchases, support)
             shelf = _shelf(purchases, sources.popularity(self.recipe), filters)
             self._lister = Lister.of(sources, self.recipe, shelf)
         self._names = Names(purchases.customers, purchases.items, purchases.labels)
@@ -94,7 +102,14 @@ class Recommender:
 
     def for_all(self, n: int | None = None) -> pa.Table:
         """Every customer's list: `user`, `rank`, `item`, `score`, `reason` and `because`."""
-        return pa.concat_tables([no_rows(self._names.schema()), *self._groups(n)])
+        return self._all(n, self._budget.renewed())
+
+    def _all(self, n: int | None, budget: Budget) -> pa.Table:
+        groups = [no_rows(self._names.schema())]
+        for group in self._groups(n, budget):
+            groups.append(group)
+            budget.require(0, "to hold the lists", "write them as they are made, with recommend_into")
+        return pa.concat_tables(groups)
 
     def _length(self, n: int | None) -> int:
         return self.n if n is None else require_count("n", n)
@@ -109,14 +124,14 @@ class Recommender:
         elif cart is not None:
             listed = self.for_cart(cart)
         else:
-            return self._groups(None)
+            return self._groups(None, self._budget)
         return iter([self._names.as_table(listed)] if listed else [])
 
-    def _groups(self, n: int | None) -> Iterator[pa.Table]:
+    def _groups(self, n: int | None, budget: Budget) -> Iterator[pa.Table]:
         """Groups of whole lists, of which none is empty."""
         if not len(everyone := np.arange(len(self._names.customers))):
             raise SettingsError("A table knows no customers. Give it a --cart, or give the log.")
-        for customers, picks in self._lister.in_batches(everyone, self._length(n)):
+        for customers, picks in self._lister.in_batches(everyone, self._length(n), budget):
             size = max(ROWS_PER_GROUP // picks.room, 1)
             for part in (slice(start, start + size) for start in range(0, len(customers), size)):
                 if picks.lengths[part].any():
@@ -125,7 +140,8 @@ class Recommender:
 
 def recommend(source: Any, **options: Any) -> pa.Table:
     """Every customer's list, as an Arrow table. The same as `Recommender(source, **options).for_all()`."""
-    return Recommender(source, **options).for_all()
+    recommender = Recommender(source, **options)
+    return recommender._all(None, recommender._budget)
 
 
 def recommend_into(

@@ -1,28 +1,39 @@
 """The lists through which purchases vote, made from a history as a recipe says."""
 
-from dataclasses import replace
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from alsobought.contract import Array, Sparse
+from alsobought.contract import Array, Job, Sparse
 from alsobought.errors import InputError
 from alsobought.options.settings import Settings
 from alsobought.planning import plan
-from alsobought.planning.entries import history_lengths, owners, reweighed, spread
+from alsobought.planning.entries import history_lengths, owners, reweighed, spread, weights_of
 from alsobought.planning.pairing import Pairing, Side
 from alsobought.planning.plan import scored_job
 from alsobought.planning.powers import of_counts, power
+from alsobought.planning.privacy import without_private_pairs
 from alsobought.planning.words import as_words
-from alsobought.recommending.history import History
+from alsobought.purchases import Purchases
+from alsobought.recommending.history import History, masked
 from alsobought.recommending.recipe import Recipe
+from alsobought.recommending.resources import Resources
 from alsobought.recommending.runner import Runner
 from alsobought.recommending.serving.voting import SHARE_BITS, Reason, Source, Voters, heaviest
 from alsobought_cpu.votes import Rows
 
 NAMESAKES = 20  # neighbours by name; further ones share little more than a colour
 KEPT = 2  # lists and voters: `tune` goes back and forth between a recipe and a change to it
+# Counting pairs takes the square of a history's length, or of the number of names that hold a word. With
+# these limits it takes at most so many updates for each purchase or word.
+LONGEST_HISTORY = (
+    2000  # items of one customer or basket that are paired; `customer_damping` mutes more anyway
+)
+COMMONEST_WORD = 1000  # names that may share a word; a commoner one says next to nothing
+GOLDEN_RATIO = 0x9E3779B1  # in 32 bits: multiplying by it scatters neighbouring numbers
+BYTES_PER_SHARE = 32  # to turn a table's score into a share
 
 
 class Pairs(NamedTuple):
@@ -67,15 +78,28 @@ class Shares(NamedTuple):
 class Sources:
     """A source that the history cannot give is None. A step is done again only if its own settings change."""
 
-    def __init__(self, history: History, runner: Runner) -> None:
-        self.history, self._runner = history, runner
-        faded = lru_cache(1)(history.faded)
-        scores = lru_cache(1)(lambda half_life, pairs: _scores(faded(half_life), pairs, history, runner))
-        self._shares = lru_cache(KEPT)(lambda sharpness, *key: Shares.of(scores(*key), sharpness))
-        self._voters = lru_cache(KEPT)(lambda half_life: Voters.of(faded(half_life)))
-        self._basket_shares = lru_cache(1)(partial(_basket_shares, history, runner))
-        self._name_shares = lru_cache(1)(partial(_name_shares, history, runner))
-        self._popularity = cache(history.popularity)
+    def __init__(self, history: History, resources: Resources) -> None:
+        """The caches do not refer to `self`: such a cycle would keep their arrays until it is collected."""
+        self.history, self._runner, self._budget = history, resources.runner, resources.budget
+        steps = _Steps(history, resources)
+        faded = lru_cache(1)(steps.faded)
+        scores = lru_cache(1)(lambda half_life, pairs: steps.customer_scores(faded(half_life), pairs))
+        self._shares = lru_cache(KEPT)(lambda sharpness, *key: steps.shares(scores(*key), sharpness))
+        self._voters = lru_cache(KEPT)(lambda half_life: steps.voters(faded(half_life)))
+        self._basket_shares = lru_cache(1)(steps.basket_shares)
+        self._name_shares = lru_cache(1)(steps.name_shares)
+        self._popularity = lru_cache(None)(steps.popularity)
+        self._caches = faded, scores, self._shares, self._voters, self._basket_shares, self._name_shares
+        self._budget.caches.add(self)
+
+    def clear(self) -> None:
+        """Drop the steps that were kept, to make room."""
+        for each in self._caches:
+            each.cache_clear()
+
+    def require_room(self) -> None:
+        """Refuse the run unless one more step over the history fits the budget."""
+        self.history.require_room(self._budget)
 
     def popularity(self, recipe: Recipe) -> Array:
         return self._popularity(recipe.trend_half_life_days)
@@ -101,6 +125,7 @@ class Sources:
 
     def bought_before(self, recipe: Recipe) -> Source:
         trend = power(self.popularity(recipe), recipe.habit_trend_power)
+        self.require_room()
         return own_items(self.history.habits(recipe.habit_half_life_days), trend, self._runner)
 
     def _source(self, reason: Reason, shares: Shares, recipe: Recipe) -> Source:
@@ -122,29 +147,77 @@ def own_items(habits: Sparse, factors: Array, runner: Runner) -> Source:
     return Source.of(Reason.BOUGHT_BEFORE, Voters.of(habits), lists, factors, runner)
 
 
-def _scores(weights: Sparse, pairs: Pairs, history: History, runner: Runner) -> Sparse:
-    """Each item's top k of `(sum over customers of x_i x_j / R^a) / q_j^b`, up to a factor for each list."""
+@dataclass(frozen=True)
+class _Steps:
+    """The costly steps of `Sources`. Each first asks the budget for what it will take."""
+
+    history: History
+    resources: Resources
+
+    def faded(self, half_life: float | None) -> Sparse:
+        self.history.require_room(self.resources.budget)
+        return self.history.faded(half_life)
+
+    def popularity(self, half_life: float | None) -> Array:
+        self.history.require_room(self.resources.budget)
+        return self.history.popularity(half_life)
+
+    def voters(self, weights: Sparse) -> Voters:
+        self.history.require_room(self.resources.budget)
+        return Voters.of(weights)
+
+    def shares(self, scores: Sparse, sharpness: float) -> Shares:
+        self.resources.budget.require(BYTES_PER_SHARE * len(scores.indices), "to weigh the related items")
+        return Shares.of(scores, sharpness)
+
+    def customer_scores(self, weights: Sparse, pairs: Pairs) -> Sparse:
+        return self._scores(weights, pairs, self.history.purchases.basket_customers)
+
+    def basket_shares(self, sharpness: float, half_life: float | None, pairs: Pairs) -> Shares:
+        self.history.require_room(self.resources.budget)
+        customers, buyers = self.history.purchases.basket_customers, self.history.buyers
+        customers = buyers if customers is None else customers.take(buyers)
+        return self.shares(self._scores(self.history.faded_baskets(half_life), pairs, customers), sharpness)
+
+    def name_shares(self, sharpness: float) -> Shares | None:
+        purchases = self.history.purchases
+        if purchases.labels is None:
+            return None
+        try:
+            words = as_words(purchases, purchases.labels, "label", self.resources.budget)
+        except InputError:  # the labels hold no words
+            return None
+        matrix = words.matrix
+        telling = masked(matrix, spread(history_lengths(matrix) <= COMMONEST_WORD, matrix.starts, np))
+        return self.shares(self._run(plan(replace(words, matrix=telling), Settings(k=NAMESAKES))), sharpness)
+
+    def _scores(self, weights: Sparse, pairs: Pairs, basket_customers: Array | None) -> Sparse:
+        """Each item's top k of `(sum over customers of x_i x_j / R^a) / q_j^b`, up to a factor a list."""
+        self.history.require_room(self.resources.budget)
+        job = _job(weights, pairs, self.history.purchases)
+        return self._run(without_private_pairs(job, basket_customers, self.resources.budget))
+
+    def _run(self, job: Job) -> Sparse:
+        self.resources.require_table(job)
+        return self.resources.runner.scores(job)
+
+
+def _job(weights: Sparse, pairs: Pairs, purchases: Purchases) -> Job:
     damping = of_counts(lambda n: power(n, -pairs.customer_damping), history_lengths(weights), np)
+    weights = _shortened(weights)
     damped = spread(damping, weights.starts, np) * (1.0 if weights.values is None else weights.values)
-    items = history.purchases.items
-    pair = Pairing(Side(replace(weights, values=damped), items), Side(weights, items))
+    pair = Pairing(Side(replace(weights, values=damped), purchases.items), Side(weights, purchases.items))
     scoring = pair.ratio((pair.i.q_to_the(0.5), pair.j.q_to_the(pairs.item_damping)))
-    settings = Settings(k=pairs.k, min_support=pairs.min_support)
-    return runner.scores(scored_job(history.purchases, settings, scoring))
+    return scored_job(purchases, Settings(k=pairs.k, min_support=pairs.min_support), scoring)
 
 
-def _basket_shares(
-    history: History, runner: Runner, sharpness: float, half_life: float | None, pairs: Pairs
-) -> Shares:
-    return Shares.of(_scores(history.faded_baskets(half_life), pairs, history, runner), sharpness)
-
-
-def _name_shares(history: History, runner: Runner, sharpness: float) -> Shares | None:
-    purchases = history.purchases
-    if purchases.labels is None:
-        return None
-    try:
-        words = as_words(purchases, purchases.labels, "label")
-    except InputError:  # the labels hold no words
-        return None
-    return Shares.of(runner.scores(plan(words, Settings(k=NAMESAKES))), sharpness)
+def _shortened(weights: Sparse) -> Sparse:
+    """Cut each long row to its heaviest entries, which are its latest. Among equals, the cut is scattered."""
+    if not len(long := np.flatnonzero(history_lengths(weights) > LONGEST_HISTORY)):
+        return weights
+    kept = np.ones(len(weights.indices), bool)
+    for row in long:
+        span = slice(*weights.starts[row : row + 2])
+        scattered = weights.indices[span].astype(np.uint32) * np.uint32(GOLDEN_RATIO)
+        kept[span][np.lexsort((scattered, weights_of(weights, span)))[:-LONGEST_HISTORY]] = False
+    return masked(weights, kept)

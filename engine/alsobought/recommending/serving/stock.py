@@ -11,6 +11,7 @@ from alsobought.arrays import TEXT, pick, to_arrow, to_numpy
 from alsobought.contract import Array, Sparse
 from alsobought.errors import InputError
 from alsobought.ids import Ids, Positions
+from alsobought.memory.budget import Budget
 from alsobought.options.reading import Reading
 from alsobought.purchases import Purchases
 from alsobought.reading import completed
@@ -19,6 +20,8 @@ from alsobought.summary import Summary
 from alsobought.table import Table
 from alsobought.table.rows import list_starts
 
+BYTES_PER_ROW = 64  # to number a table's ids and weigh its scores, beyond the columns themselves
+
 
 class Stock(NamedTuple):
     purchases: Purchases  # the items, with names and a catalogue but no customers
@@ -26,9 +29,12 @@ class Stock(NamedTuple):
     popularity: Array  # each item's support, summed over the table
 
 
-def stock_of(table: Table, reading: Reading) -> Stock:
+def stock_of(table: Table, reading: Reading, budget: Budget) -> Stock:
     if not len(table):
         raise InputError("The table is empty, so nothing can be recommended from it. Try --min-support 1.")
+    first = next(iter(table.groups()))
+    row = BYTES_PER_ROW + first.nbytes // len(first) + first["neighbour"].nbytes // len(first)
+    budget.require(row * len(table), "to hold the table", "build it with a lower -k")
     items, rows = Ids(table.items), table.to_arrow()
     starts = list_starts(rows)
     owners = items.locate(rows["item"].take(to_arrow(starts)).combine_chunks())
