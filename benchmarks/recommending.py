@@ -57,7 +57,7 @@ def compare(name: str, matrix: csr_matrix, threads: int, sample: int) -> None:
 
 
 def time_ranker(log: Path, threads: int) -> None:
-    options = {"until": "2011-11-01", "threads": threads, "backend": "numba"}
+    options = {"until": "2011-11-01", "min_support": 1, "threads": threads, "backend": "numba"}
     tuning, recipe = timed(lambda: tune(log, **options))
     recommender = Recommender(log, recipe=recipe, **options)
     customers = recommender.for_all(1)["user"].to_pylist()

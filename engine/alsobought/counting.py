@@ -127,10 +127,11 @@ def counting(
     finder = Finder(method, running.thread_count, prepared.finish)
 
     def start(taker: backends.Choice, job: Job) -> Any:
-        size = needs.to_count(taker.backend, job) + needs.to_write(job, purchases)
-        if method.vectors is not None:
-            size += needs.to_compare_vectors(job, running.thread_count)
-        budget.require(size, f"to count {purchases.summary.sizes()}")
+        if method.vectors is None:
+            size = needs.to_count(taker.backend, job)
+        else:
+            size = needs.to_compare_vectors(taker.backend, job, running.thread_count)
+        budget.require(size + needs.to_write(job, purchases), f"to count {purchases.summary.sizes()}")
         return finder.run(taker, narrow(job))
 
     def finished(blocks: Iterable[Block]) -> Iterator[Block]:

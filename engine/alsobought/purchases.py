@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from alsobought.arrays import TEXT, Spelling, pick
 from alsobought.contract import Array, Namespace, Sparse, to_host, transferred
+from alsobought.contract.sparse import pieces
 from alsobought.days import Day
 from alsobought.errors import SettingsError
 from alsobought.ids import Ids
@@ -84,14 +85,15 @@ class Purchases:
     def fingerprint(self) -> str:
         """A hash of the item ids, the pairs and their weights, the same for any row order or file form."""
         ids = Spelling(self.items.values.cast(TEXT))
-        parts = [ids.lengths, ids.data]
+        parts, weights = [ids.lengths, ids.data], set()
         for matrix in filter(None, (self.matrix, self.from_matrix)):
             matrix = matrix.on(np)
-            weights = np.empty(0) if matrix.values is None else matrix.values.astype(np.float64, copy=False)
-            parts += [matrix.starts, matrix.indices, weights]
+            parts += [matrix.starts, matrix.indices, np.empty(0) if matrix.values is None else matrix.values]
+            weights.add(len(parts) - 1)
         digest = sha256(repr([len(part) for part in parts]).encode())
-        for part in parts:
-            digest.update(part.data)
+        for nth, part in enumerate(parts):
+            for piece in pieces(len(part), np):  # all weights as float64 would be a large copy
+                digest.update((part[piece].astype(np.float64) if nth in weights else part[piece]).data)
         return digest.hexdigest()
 
     def on(self, xp: Namespace, threads: int = 1) -> "Purchases":

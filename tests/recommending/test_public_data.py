@@ -15,7 +15,7 @@ def ours(evaluation, goal):
 
 
 def test_on_online_retail_the_baselines_are_exact_and_the_defaults_beat_them(shared_data):
-    evaluation = alsobought.evaluate(shared_data / "online_retail.parquet", cutoff=CUTOFF)
+    evaluation = alsobought.evaluate(shared_data / "online_retail.parquet", cutoff=CUTOFF, min_support=1)
     restock = evaluation.comparisons["restock"]
     assert restock.cases == 1544
     assert {name: each.hits for name, each in restock.methods.items() if name != "alsobought"} == {
@@ -40,8 +40,8 @@ def test_on_gowalla_a_tuned_recipe_passes_lightgcn(shared_data):
     wanted = lists_of(test)
 
     def recall(recipe):
-        lists = lists_of(alsobought.recommend(train, n=20, recipe=recipe))
+        lists = lists_of(alsobought.recommend(train, n=20, recipe=recipe, min_support=1))
         return np.mean([len(set(lists[user]) & set(items)) / len(items) for user, items in wanted.items()])
 
     assert recall(None) >= 0.175
-    assert recall(alsobought.tune(train, n=20)) >= 0.185
+    assert recall(alsobought.tune(train, n=20, min_support=1)) >= 0.185

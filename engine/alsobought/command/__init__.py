@@ -4,7 +4,6 @@ Those files import the engine inside their functions, so that `--help` waits for
 """
 
 import atexit
-import gc
 import os
 import signal
 import sys
@@ -81,10 +80,9 @@ def run(arguments: list[str] | None = None) -> None:
 def main() -> None:
     """The command as a process of its own.
 
-    On a small log, collecting garbage among Numba's and Arrow's modules, and taking them apart at the end,
-    would take longer than the job. All output is flushed as it is printed.
+    On a small log, taking Numba's and Arrow's modules apart at the end would take longer than the job, so it
+    leaves without that. All output is flushed as it is printed.
     """
-    gc.set_threshold(1_000_000)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     for number in signal.SIGINT, signal.SIGTERM:

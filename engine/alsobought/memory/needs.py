@@ -18,6 +18,7 @@ ENTRY = 12  # of a block: the neighbour, the score and the support
 DEVICE_ENTRIES = 1 << 25  # on their way from a GPU
 ROW_COPIES = 4  # a row group is held as Arrow's columns, as the writer's pages, and while the next is made
 TILE_BYTES = 64 * 10**6  # a thread's part of a dense product, if every pair in it is proposed
+WAITING_ENTRIES = 1 << 22  # of a thread's finished lists of vectors, until its round ends
 
 
 @runtime_checkable
@@ -60,11 +61,19 @@ def to_hold_lists(job: Job) -> int:
     return 2 * ENTRY * int(np.minimum(updates // job.min_support, job.k).sum())
 
 
-def to_compare_vectors(job: Job, threads: int) -> int:
-    """Beyond `to_count`: each thread's tile and, where `--same` has split the vectors, all their lists."""
-    is_split = len(job.right.indices) < job.right.height * job.right.width
-    tile = min(TILE_BYTES, 128 * job.right.width**2)
-    return threads * tile + is_split * 5 * ENTRY * job.left.width * job.k
+def to_compare_vectors(backend: Backend, job: Job, threads: int) -> int:
+    """In place of `to_count`: the vectors as integers and at length 1, and a tile for each thread.
+
+    Where `--same` has split the vectors, the back end counts the small groups, and all lists are held.
+    """
+    numbers, items = len(job.right.indices), job.right.width
+    size = to_count(backend, job)
+    if not isinstance(backend, OnHost):
+        return size
+    dense = 8 * numbers + 96 * items + threads * min(TILE_BYTES, 128 * items**2)
+    if numbers < job.right.height * items:
+        return max(size, dense + 20 * numbers) + 5 * ENTRY * items * job.k
+    return dense + ENTRY * min(items * job.k, threads * WAITING_ENTRIES)
 
 
 def to_write(job: Job, purchases: Purchases) -> int:

@@ -30,7 +30,7 @@ from alsobought.summary import Summary
 BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}]+"  # whatever is not a letter, an accent or a digit
 CATALOGUE_OPTIONS = {"item", "label", "encoding", "exclude_items"}
 TEXT_COPIES = 4  # normalised, in lower case, split, and without the gaps
-BYTES_PER_WORD = 80  # to number the words and count them for each item
+BYTES_PER_WORD = 120  # to number the words and count them for each item
 
 
 def read_words(source: Any, column: str, options: dict[str, Any], budget: Budget) -> Purchases:

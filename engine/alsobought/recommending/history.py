@@ -21,7 +21,8 @@ from alsobought.reading.pairs import ITEM_BITS, distinct, pair_keys, timed, to_s
 from alsobought.summary import PRIVATE_PAIRS_LEFT_OUT, counted
 
 FADED = 64.0  # half-lives after which a purchase fades no further, so that it still counts for something
-BYTES_PER_LINE = 64  # the most that one step over a history takes, such as sorting, cutting or weighing it
+# The most that one step over a history takes, such as sorting, cutting or weighing it.
+BYTES_PER_LINE, BYTES_PER_ITEM = 72, 200
 
 log = logging.getLogger("alsobought")
 
@@ -58,7 +59,7 @@ class History:
 
     def require_room(self, budget: Budget, more: int = 0) -> None:
         """Refuse the run unless a step over all the lines fits the budget, with `more` bytes beside it."""
-        size = BYTES_PER_LINE * (len(self.baskets.indices) + self.baskets.width) + more
+        size = BYTES_PER_LINE * len(self.baskets.indices) + BYTES_PER_ITEM * self.baskets.width + more
         budget.require(size, f"to learn from {self.purchases.summary.sizes()}")
 
     def where(self, lines: Array, keep_times: bool = True) -> "History":

@@ -30,6 +30,7 @@ from alsobought.summary import Summary, counted
 OPTIONS = ("item", "label", "catalogue")  # those of `Reading` that have a meaning here
 LISTS = (pa.ListArray, pa.LargeListArray, pa.FixedSizeListArray)
 TURNED = 1 << 9  # rows at a time, so that transposing stays in the cache
+NPY_COPIES, PARQUET_COPIES = 3, 4  # of a file's bytes, while its vectors are read and turned by dimension
 
 
 class ItemVectors(Purchases):
@@ -60,7 +61,11 @@ def read_vectors(source: Any, reading: Reading, budget: Budget | None = None) ->
     if isinstance(reading.catalogue, str) and reading.catalogue == WITHHELD:
         raise SettingsError("The table does not store its --catalogue. Give it again.")
     files, budget = find_files(source) if is_path(source) else [], budget or Budget()
-    if len(files) == 1 and Path(files[0].path).suffix.lower() == ".npy":
+    local = [Path(file.path) for file in files if not file.system]
+    is_npy = len(files) == 1 and Path(files[0].path).suffix.lower() == ".npy"
+    copies = NPY_COPIES if is_npy else PARQUET_COPIES
+    _require(budget, copies * sum(path.stat().st_size for path in local if path.is_file()))
+    if is_npy:
         with files[0].open("npy") as contents, files[0].faults():
             array = np.lib.format.read_array(_Metered(contents.stream, budget))  # type: ignore[arg-type]
         found = _from_array(array, files[0].name, reading, budget)

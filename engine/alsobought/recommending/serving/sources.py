@@ -33,7 +33,7 @@ LONGEST_HISTORY = (
 )
 COMMONEST_WORD = 1000  # names that may share a word; a commoner one says next to nothing
 GOLDEN_RATIO = 0x9E3779B1  # in 32 bits: multiplying by it scatters neighbouring numbers
-BYTES_PER_SHARE = 32  # to turn a table's score into a share
+BYTES_PER_SHARE, BYTES_PER_LIST = 32, 128  # to turn a table's scores into shares
 
 
 class Pairs(NamedTuple):
@@ -167,7 +167,8 @@ class _Steps:
         return Voters.of(weights)
 
     def shares(self, scores: Sparse, sharpness: float) -> Shares:
-        self.resources.budget.require(BYTES_PER_SHARE * len(scores.indices), "to weigh the related items")
+        size = BYTES_PER_SHARE * len(scores.indices) + BYTES_PER_LIST * scores.height
+        self.resources.budget.require(size, "to weigh the related items")
         return Shares.of(scores, sharpness)
 
     def customer_scores(self, weights: Sparse, pairs: Pairs) -> Sparse:
