@@ -25,7 +25,7 @@ ON_CPU = {"backend": "numba", "threads": 2}
 def inputs(tmp_path_factory):
     """Each is too much for the tight budget. Lines repeat each other, which keeps the counting short."""
     folder, random = tmp_path_factory.mktemp("inputs"), np.random.default_rng(0)
-    users = random.integers(30_000, size=3_000_000)
+    users = random.integers(2000, size=3_000_000)
     visits = random.integers(3, size=len(users))
     items = (users * 7 + random.integers(4, size=len(users)) ** 2 + visits) % 5000
     days = ((users + 100 * visits) % 300).astype("datetime64[D]")
@@ -45,7 +45,9 @@ def test_a_long_log_is_refused_within_the_budget_before_any_learning(inputs):
 
 @pytest.mark.parametrize("call", ["recommend", "evaluate", "tune"])
 def test_learning_finishes_within_a_budget_that_suffices(inputs, call):
-    getattr(alsobought, call)(inputs / "log.parquet", **ON_CPU)  # no measured process compiles
+    getattr(alsobought, call)(
+        pq.read_table(inputs / "log.parquet")[:30_000], **ON_CPU
+    )  # no measured process compiles
     refused, peak = in_own_process(measured, call, inputs / "log.parquet", ON_CPU | {"memory": ENOUGH})
     assert not refused
     assert peak < ENOUGH

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from alsobought.contract import Array
 
@@ -26,7 +27,12 @@ class Examples(NamedTuple):
 
 
 def fit(examples: list[Examples]) -> Array:
-    """The weight of each signal."""
+    """The weight of each signal. On products this small, more threads would only wait for each other."""
+    with threadpool_limits(1, "blas"):
+        return _newton(examples)
+
+
+def _newton(examples: list[Examples]) -> Array:
     weights = np.zeros(examples[0].signals.shape[2])
     examples = [each.where(useful) for each in examples if (useful := each.bought.any(axis=1)).any()]
     if not examples:

@@ -50,6 +50,7 @@ NEED_TIMES = {"half_life_days", "trend_half_life_days", "trend_power", "habit_ha
 ROUNDS = 2
 MOST_CUSTOMERS = 10_000  # over all folds
 FEWEST_CUSTOMERS = 20
+BYTES_PER_CUSTOMER = 32_000  # about, for the signals of a shortlist; asked for early, as they are needed last
 DIGITS = 4  # of a weight; the later ones would follow the processor's linear algebra
 
 log = logging.getLogger("alsobought")
@@ -99,6 +100,7 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
         "newest": None if history.moments is None else spelled(history.newest),
     }
     del history, trials  # the folds have what they need of them
+    budget.require(BYTES_PER_CUSTOMER * customers, "to learn a ranker")
     ladders = {name: each for name, each in LADDERS[default.goal].items() if name not in untimed}
     plain = validation.climb(default, ladders)
     ranker, gains = validation.learn_ranker(plain)
