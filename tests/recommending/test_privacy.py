@@ -14,7 +14,9 @@ import pytest
 
 import alsobought
 from alsobought import AlsoboughtError, Recipe, Recommender
+from tests.reading.test_device import Frame, card  # noqa: F401
 from tests.recommending.shops import START, log_of, shop
+from tests.scale.test_spilling import Tight
 
 ONE_BUYER = {"1": "RARE PILLS TEST", "2": "TEA MUG", "3": "TEA MUG"}
 RELEASED_RECIPE = Path(__file__).parents[1] / "released" / "format-1" / "recipe.json"
@@ -208,3 +210,16 @@ def test_items_with_one_buyer_are_embedded_as_zeros():
     assert embedded() == {"TEA", "MUG"}
     assert embedded(min_support=1) == {"TEA", "MUG", "RARE", "PILLS", "TEST"}
     assert embedded(min_support=3) == set()
+
+
+@pytest.mark.parametrize("route", ["spilled", "emulated"])
+def test_a_log_that_is_spilled_or_on_a_card_knows_the_same_customers(route, request, monkeypatch):
+    log = shop(customers=200, items=600).drop_columns(["time", "label"])
+    if route == "spilled":
+        monkeypatch.setattr("alsobought.reading.log.BATCH_ROWS", 170)
+        purchases = alsobought.read(log, per="basket", budget=Tight())
+    else:
+        purchases = alsobought.read(Frame(log.to_pandas(), request.getfixturevalue("card")), per="basket")
+    users = log.to_pandas().groupby("basket")["user"].first().to_numpy()
+    found = purchases.basket_customers
+    assert np.array_equal(found[:, None] == found, users[:, None] == users)

@@ -45,3 +45,13 @@ def test_on_gowalla_a_tuned_recipe_passes_lightgcn(shared_data):
 
     assert recall(None) >= 0.175
     assert recall(alsobought.tune(train, n=20, min_support=1)) >= 0.185
+
+
+def test_on_online_retail_no_row_per_basket_rests_on_one_customer(shared_data):
+    log = pq.read_table(shared_data / "online_retail.parquet").to_pandas().query("Quantity > 0")
+    log["who"] = log["CustomerID"].astype(str).where(log["CustomerID"].notna(), "guest " + log["InvoiceNo"])
+    orders = log.groupby("StockCode")["InvoiceNo"].agg(set).to_dict()
+    who = dict(zip(log["InvoiceNo"], log["who"], strict=True))
+    rows = alsobought.build(shared_data / "online_retail.parquet", per="basket", k=10).to_pandas()
+    pairs = zip(rows["item"], rows["neighbour"], strict=True)
+    assert not sum(len({who[order] for order in orders[a] & orders[b]}) < 2 for a, b in pairs)
