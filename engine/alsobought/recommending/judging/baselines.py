@@ -68,7 +68,8 @@ class Baselines:
         asking.data = np.rint(weights * spread(scales, asking.indptr, np)).astype(np.int32)
 
         made, work = _most_used(bought, asking.indices), item_to_item_work(bought, customers) * len(customers)
-        self._history.require_room(self._budget, BYTES_PER_ENTRY * int(min(work, ENTRIES_AT_ONCE)))
+        at_once = BYTES_PER_ENTRY * int(min(work, ENTRIES_AT_ONCE))
+        self._history.require_room(self._budget, at_once)
         others = np.setdiff1d(np.arange(bought.width), made, assume_unique=True)
         right = Sparse.from_scipy(vstack([purchases, (buyers[made] @ purchases).sorted_indices()]))
         of_made, of_others, buyers = asking[:, made], asking[:, others], buyers[others]
@@ -77,6 +78,7 @@ class Baselines:
         )
         batches = overlaps.cumsum() // ENTRIES_AT_ONCE
         for part in starmap(slice, pairwise([*np.flatnonzero(firsts(batches)), len(customers)])):
+            self._history.require_room(self._budget, at_once)
             job = voting_job(
                 Sparse.from_scipy(hstack([of_others[part] @ buyers, of_made[part]]).T.tocsr()),
                 right,
