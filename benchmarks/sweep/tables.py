@@ -62,11 +62,12 @@ class Lists:
 
 
 def tables(shop: Shop, folder: Path) -> Iterator[Case]:
-    yield from _of_table(shop, folder, "")
-    yield from _of_table(Shop(shop.lines // 4, "text"), folder, ", long ids")
+    yield from _of_table(shop, folder / "usual", "")
+    yield from _of_table(Shop(shop.lines // 4, "text"), folder / "text", ", long ids")
 
 
 def _of_table(shop: Shop, folder: Path, note: str) -> Iterator[Case]:
+    folder.mkdir()  # one for each shop, since a smaller log's table may not replace a larger one's
     table, saved = alsobought.build(shop.log, min_support=1), folder / "table.parquet"
     table.save(saved)
     lists, load = Lists(table), partial(alsobought.load, saved)
