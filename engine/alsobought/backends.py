@@ -138,16 +138,17 @@ def refusing(xp: Namespace) -> AbstractContextManager[None]:
 
 def moved(job: Job, xp: Namespace) -> Job:
     """A job that was planned on the host, in the memory of `xp`."""
-
-    def move(part: Any) -> Any:
-        if isinstance(part, Groups | Windows):
-            return type(part)(*map(move, part))
-        if id(part) not in copies and isinstance(part, Sparse | np.ndarray):
-            copies[id(part)] = part.on(xp) if isinstance(part, Sparse) else xp.asarray(part)
-        return copies.get(id(part), part)
-
     copies: dict[int, Any] = {}  # what was one object stays one
-    return replace(job, **{name: move(part) for name, part in vars(job).items()})
+    return replace(job, **{name: _moved(part, xp, copies) for name, part in vars(job).items()})
+
+
+def _moved(part: Any, xp: Namespace, copies: dict[int, Any]) -> Any:
+    """One part of a job. A closure that called itself would be a cycle, and keep the copies alive."""
+    if isinstance(part, Groups | Windows):
+        return type(part)(*(_moved(each, xp, copies) for each in part))
+    if id(part) not in copies and isinstance(part, Sparse | np.ndarray):
+        copies[id(part)] = part.on(xp) if isinstance(part, Sparse) else xp.asarray(part)
+    return copies.get(id(part), part)
 
 
 @cache

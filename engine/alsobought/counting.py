@@ -90,7 +90,7 @@ def prepare(request: Request, spill_to: Path | None = None, elsewhere: int = 0) 
     """Read the source and choose the back end, first if that is possible. The rest is as for `Budget`."""
     source, reading, settings, method, running, scale = request
     budget = Budget(scale.limit(), spill_to, elsewhere)
-    choice = backends.choose_early(running, partial(Workload.at_least, source))
+    choice = backends.choose_early(running, partial(Workload.at_least, source, settings))
     xp = choice.backend.xp if choice else np
     if method.method == "faiss":
         from alsobought.approximate.index import import_faiss

@@ -29,8 +29,10 @@ class Workload(NamedTuple):
     dense: bool = False
 
     @classmethod
-    def at_least(cls, source: Any) -> "Workload":
-        """What can be told of a source without reading it."""
+    def at_least(cls, source: Any, settings: Settings) -> "Workload":
+        """What can be told of a job without reading its source."""
+        if settings.text is not None:  # the work is in the words
+            return cls()
         if isinstance(source, Purchases):
             purchases, customers = len(source.matrix.indices), source.matrix.height
         elif is_matrix(source):
@@ -39,14 +41,14 @@ class Workload(NamedTuple):
             files = (file for path in input_files(source) for file in (path, *path.rglob("*")))
             size = sum(file.stat().st_size for file in files if file.suffix == ".parquet" and file.is_file())
             return cls(size // PARQUET_BYTES)
-        return cls(purchases, purchases**2 / max(customers, 1))
+        return cls(purchases, purchases**2 / max(customers, 1))._under(settings)
 
     @classmethod
     def of_purchases(cls, purchases: Purchases, settings: Settings, dense: bool) -> "Workload":
         left, right = purchases.from_matrix or purchases.matrix, purchases.matrix
         weighs = bool(settings.weighting) or settings.needs_times or settings.measure == "rp3beta"
         whole = cls._of(left, right, settings.k, not dense and (weighs or right.values is not None), dense)
-        return whole.under(settings)
+        return whole._under(settings)
 
     @classmethod
     def of_job(cls, job: Job) -> "Workload":
@@ -58,7 +60,7 @@ class Workload(NamedTuple):
         updates = float(np.einsum("i,i", rows, columns, dtype=np.float64))
         return cls(len(right.indices), updates, min(left.width * k, updates), weighted, dense)
 
-    def under(self, settings: Settings) -> "Workload":
+    def _under(self, settings: Settings) -> "Workload":
         """The least that is left of the work, since `--only-items` may choose a single row."""
         return self if settings.only_items is None else self._replace(updates=0, entries=0)
 

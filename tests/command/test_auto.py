@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 import alsobought
 from alsobought import backends
+from alsobought.options.settings import Settings
 from alsobought.workload import Workload
 from alsobought_cpu.reference import Reference
 
@@ -55,6 +56,11 @@ def test_a_job_that_outlasts_the_start_of_a_gpu_goes_there(started, backend_for,
     assert "would take the CPU at least 18.00 s" in caplog.text
 
 
+def test_a_few_chosen_rows_of_a_large_job_stay_on_the_cpu(started, backend_for, monkeypatch):
+    taking(monkeypatch, 1.0)
+    assert (backend_for(csr_array(np.ones((2, 3))), only_items=[1]), started) == ("numba", [])
+
+
 def test_work_that_shows_only_on_reading_counts_too(started, backend_for, monkeypatch, caplog):
     taking(monkeypatch, 0.01)
     robot = pa.table({"user": [0] * 20 + list(range(1, 101)), "item": list(range(120))})
@@ -89,4 +95,4 @@ def test_a_parquet_log_is_sized_before_it_is_read(tmp_path):
     (tmp_path / "day=1").mkdir()
     ids = np.random.default_rng(0).integers(2**31, size=10_000, dtype=np.int32)
     pq.write_table(pa.table({"user": ids, "item": ids}), tmp_path / "day=1" / "part.parquet")
-    assert 2000 < Workload.at_least(tmp_path).purchases <= 10_000
+    assert 2000 < Workload.at_least(tmp_path, Settings()).purchases <= 10_000

@@ -70,7 +70,7 @@ def evaluate(
     settings, resources = Settings(**shares[3]), Resources.of(*shares[4:])
     recipe, n, seed = chosen_recipe(tuned.recipe, lists.goal), lists.n, testing.seed
     most = MOST_SAMPLED if sample is None else require_count("sample", sample)
-    target = None if output is None else Output(output, [".json"])
+    target = None if output is None else Output(output, [".json"], mark="evaluation_format")
 
     budget = resources.budget
     ledger = opened(source, of_reading, testing, resources.runner.threads, budget)

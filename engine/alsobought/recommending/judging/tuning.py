@@ -65,7 +65,10 @@ def tune(source: Any, *, output: str | os.PathLike[str] | None = None, **options
     lists, testing, support = Lists(**shares[0]), Testing(**shares[1]), Support(**shares[2]).min_support
     lists.require_testable()
     resources = Resources.of(*shares[3:])
-    target, budget = None if output is None else Output(output, [".json"]), resources.budget
+    target, budget = (
+        None if output is None else Output(output, [".json"], mark="recipe_format"),
+        resources.budget,
+    )
     history = training(opened(source, of_reading, testing, resources.runner.threads, budget), testing, budget)
     log_summary(history, support)
     history = history.without_long_histories(Reading(**of_reading).max_history, budget).without_times()
