@@ -1,6 +1,7 @@
 """NVIDIA's compiler, of CUDA 12 and of CUDA 13 side by side. It needs no driver."""
 
 import ctypes
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import distributions
 
@@ -24,7 +25,8 @@ def compile_kernel(text, options, cuda):
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), text.encode(), b"kernel.cu", 0, None, None)
     options = [*options, *["--no-cache"] * (cuda >= 13)]  # a result from the cache would come without its log
     words = (ctypes.c_char_p * len(options))(*map(str.encode, options))
-    status = nvrtc.nvrtcCompileProgram(program, len(options), words)
+    with ThreadPoolExecutor(1) as apart:  # NVRTC 12.4 leaves its thread in the C locale
+        status = apart.submit(nvrtc.nvrtcCompileProgram, program, len(options), words).result()
 
     def fetch(name):
         size = ctypes.c_size_t()
