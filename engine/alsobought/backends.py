@@ -111,7 +111,9 @@ def run(
     with ExitStack() as stack:
         try:
             with refusing(choice.backend.xp):
-                blocks = stack.enter_context(closing(start(choice, plan(choice.backend.xp))))
+                job = plan(choice.backend.xp)
+            blocks = stack.enter_context(closing(start(choice, job)))
+            del job  # its memory goes with the blocks, also if the CPU takes over
             first = list(islice(blocks, 1))
         except (UnavailableError, MemoryError) as error:
             if choice.name != "cuda":

@@ -22,8 +22,6 @@ WRITERS: dict[str, Callable[[Path, Iterator[pa.Table], pa.Schema], None]] = {
     ".jsonl": exports.write_json_lines,
     "": parquet.write_folder,
 }
-EMPTY = "the new table is empty, and the one there has rows"
-ADVICE = {EMPTY: "Check the input and the filters, or try --min-support 1"}
 
 
 class Target(Output):
@@ -44,13 +42,13 @@ class Target(Output):
             return
         standing = Standing(self._path, self.suffix)
         old = standing.provenance()
-        objection = old and guard.by_logs(old, new)
-        if lists is not None and not objection:
-            objection = (
-                EMPTY if not lists and standing.lists() else guard.by_lists(old, new, standing.lists, lists)
-            )
+        objection, advice = old and guard.by_logs(old, new), "Check that the export is whole"
+        if not objection and lists == 0 and standing.lists():
+            objection = "the new table is empty, and the one there has rows"
+            advice = "Check the input and the filters, or try --min-support 1"
+        if not objection and lists:
+            objection = guard.by_lists(old, new, standing.lists, lists)
         if objection:
-            advice = ADVICE.get(objection, "Check that the export is whole")
             raise GuardError(
                 f"Kept {self._given}: {objection}. {advice}. To replace it anyway, give --force."
             )
