@@ -14,6 +14,7 @@ from alsobought.counting import Request, prepare
 from alsobought.errors import SettingsError
 from alsobought.memory import needs
 from alsobought.options.declaring import flag, require_count
+from alsobought.options.reading import NONE
 from alsobought.purchases import Purchases
 from alsobought.table import Table, load
 from alsobought.table.computed import Computed
@@ -59,6 +60,8 @@ def verify(
         )
 
     reading = {} if isinstance(source, Purchases) else made.reading or {}
+    if made.counts is None and reading.get("per") == "basket" and "exclude_users" not in reading:
+        reading = reading | {"user": NONE}  # the first release counted orders whoever had placed them
     if made.extra.get("vectors") and options.get("vectors") is None:
         source, options = None, options | {"vectors": source}
     request = Request.of(source, reading | made.settings | options | {"backend": "scipy"})

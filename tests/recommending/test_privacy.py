@@ -223,3 +223,19 @@ def test_a_log_that_is_spilled_or_on_a_card_knows_the_same_customers(route, requ
     users = log.to_pandas().groupby("basket")["user"].first().to_numpy()
     found = purchases.basket_customers
     assert np.array_equal(found[:, None] == found, users[:, None] == users)
+
+
+def test_an_id_that_may_stand_for_all_guests_is_asked_about_where_orders_are_counted():
+    orders = np.arange(1, 31).repeat(2)
+    log = pa.table({"user": np.where(orders > 28, orders, 0), "order": orders, "item": [1, 2] * 30})
+    with pytest.raises(alsobought.AlsoboughtError, match=r"customer 0 has 28 orders.*--missing 0"):
+        alsobought.build(log, per="basket")
+    assert alsobought.build(log, per="basket", missing=0).similar(1)[0].support == 30
+
+
+def test_a_released_table_of_one_customer_s_orders_still_verifies():
+    """The first release built it from this log with `per="basket"`."""
+    log = pa.table({"user": [1] * 4, "order": [1, 1, 2, 2], "item": [1, 2] * 2})
+    table = alsobought.load(Path(__file__).parents[1] / "released" / "format-1" / "per-basket.parquet")
+    assert (len(table), len(alsobought.build(log, per="basket"))) == (2, 0)
+    assert alsobought.verify(table, log)

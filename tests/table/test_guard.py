@@ -41,6 +41,13 @@ def build(output, log, **options):
     return alsobought.build_into(output, log, backend="scipy", **options)
 
 
+def skip_without_attributes(folder):
+    try:
+        os.setxattr(folder, "user.trial", b"")
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no extended attributes")
+
+
 def contents(path):
     return [file.read_bytes() for file in sorted(path.parent.rglob("*")) if file.is_file()]
 
@@ -49,8 +56,8 @@ def contents(path):
 @pytest.mark.parametrize("log", [STEADY, SHUFFLED], ids=["sorted", "shuffled"])
 def test_a_cut_export_leaves_the_old_table_unless_it_is_forced(tmp_path, name, log):
     build(output := tmp_path / name, log)
-    if name.endswith(("csv", "jsonl")) and not (hasattr(os, "listxattr") and os.listxattr(output)):
-        pytest.skip("this file system has no extended attributes")
+    if name.endswith(("csv", "jsonl")):
+        skip_without_attributes(tmp_path)
     before = contents(output)
     with pytest.raises(GuardError, match=r"had 4,000 purchases, and the new log has 2,999.*--force"):
         build(output, log[:2999])
@@ -139,6 +146,25 @@ def test_an_export_without_its_attribute_is_judged_by_its_lists(tmp_path, name):
     with pytest.raises(GuardError, match="lists for 40 items, and the new table has them for 29"):
         build(copy, log_of([40] * 100, items=29))
     build(copy, log_of([40] * 100, items=30))
+
+
+def test_a_dated_file_s_name_is_no_decision(tmp_path, table):
+    for name in ("staff-0301.txt", "staff-0302.txt", "robots.txt"):
+        (tmp_path / name).write_text("1\n")
+    build(table, STEADY, exclude_users=tmp_path / "staff-0301.txt")
+    with pytest.raises(GuardError):
+        build(table, STEADY[:2000], exclude_users=tmp_path / "staff-0302.txt")
+    build(table, STEADY[:2000], exclude_users=tmp_path / "robots.txt")
+
+
+def test_an_export_of_many_years_is_guarded_by_its_latest_days(tmp_path):
+    log = log_of(np.random.default_rng(0).integers(1, 60, 3000), "2015-01-01")
+    build(output := tmp_path / "t.csv", log, since="2015-01-01")
+    skip_without_attributes(tmp_path)
+    for since in ("2015-01-01", "2015-01-02"):
+        with pytest.raises(GuardError, match="purchases"):
+            build(output, log[: len(log) // 2], since=since)
+    build(output, log, since="2022-01-01")
 
 
 def test_a_table_records_its_log_s_counts_by_day():

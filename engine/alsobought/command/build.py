@@ -45,6 +45,10 @@ def build(
             "vectors have a cosine above 0" if "vectors" in options else "items have enough buyers in common"
         )
         terminal.remark(f"The table is empty: no two {related} under these settings.")
+        if outcome.summary["per"] == "basket" and "user" in outcome.summary["columns"]:
+            terminal.remark(
+                "A pair needs two customers. If one id stands for all guests, name it in --missing."
+            )
     if as_json:
         terminal.show_json(asdict(outcome))
     else:

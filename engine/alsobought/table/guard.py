@@ -4,6 +4,7 @@ Each function gives the objection as a phrase, or None if there is none.
 """
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from alsobought.options.reading import Reading
 from alsobought.table.provenance import Provenance
 
 BOUNDS = ("since", "until")
+FILES = ("catalogue", "exclude_items", "exclude_users", "candidates", "only_items")
 
 
 class Period(NamedTuple):
@@ -43,7 +45,9 @@ def by_logs(old: Provenance, new: Provenance) -> str | None:
         figures = {name: (old.counts[name], new.counts[name]) for name in ("purchases", "items")}
         days = ""
     else:
-        figures = _over(periods[0].shared_with(periods[1]), old.counts["days"], new.counts["days"])
+        recorded = Period(old.counts.get("days_from", -math.inf), math.inf)
+        shared = periods[0].shared_with(periods[1]).shared_with(recorded)
+        figures = _over(shared, old.counts["days"], new.counts["days"])
         days = " on the days that both were asked to cover"
     for name, (before, now) in figures.items():
         if _has_shrunk(before, now):
@@ -75,9 +79,11 @@ def _is_decided(old: Provenance, new: Provenance) -> bool:
 
 
 def _options(table: Provenance) -> dict[str, Any]:
+    """A table's options without their dates, which includes the numbers in the names of files."""
     reading = {name: name in BOUNDS or value for name, value in (table.reading or {}).items()}
     method = {name: table.extra[name] for name in ["vectors"] if name in table.extra}
-    return table.settings | dict.fromkeys(table.withheld, True) | reading | method
+    options = table.settings | dict.fromkeys(table.withheld, True) | reading | method
+    return options | {name: re.sub(r"\d+", "0", str(options[name])) for name in FILES if name in options}
 
 
 def _over(period: Period, old: list[list[int]], new: list[list[int]]) -> dict[str, tuple[int, int]]:

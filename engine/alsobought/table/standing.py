@@ -5,6 +5,7 @@ import os
 import sys
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,13 +17,20 @@ from alsobought.table.provenance import METADATA_KEY, Provenance
 
 EXPORTS = (".csv", ".jsonl")
 ATTRIBUTE = "user.alsobought"  # an export has no metadata, so an extended attribute of its file holds that
+ATTRIBUTE_BYTES = 3500  # ext4 keeps all of a file's attributes in 4 KiB
 
 
 def label_export(path: Path, provenance: Provenance) -> None:
-    """Keep the provenance with an export, on a system and a file system that have room for it."""
+    """Keep the provenance with an export, where the system can. If it is too long, the oldest days go."""
+    counts = provenance.counts or {"days": []}
+    while len(label := zlib.compress(provenance.to_metadata()[METADATA_KEY])) > ATTRIBUTE_BYTES:
+        if not (days := counts["days"][len(counts["days"]) // 4 + 1 :]):
+            break
+        counts = counts | {"days": days, "days_from": days[0][0]}
+        provenance = replace(provenance, counts=counts)
     if sys.platform == "linux":
         with suppress(OSError):
-            os.setxattr(path, ATTRIBUTE, zlib.compress(provenance.to_metadata()[METADATA_KEY]))
+            os.setxattr(path, ATTRIBUTE, label)
 
 
 class Standing:

@@ -216,8 +216,10 @@ def _at_once(function: Callable[..., T], /, *arguments: Any) -> Future[T]:
 
 
 def _results(work: dict[str, Future[Any]], file: str, columns: dict[str, str], rows: Rows) -> dict[str, Any]:
-    results = {}
+    results, ways_out = {}, {"time": rows.without_times}
+    if rows.reading.per == "basket":
+        ways_out["user"] = f" To count orders whoever placed them, give --user {NONE}."
     for role, future in work.items():
-        with blaming(file, columns[role], rows.without_times if role == "time" else ""):
+        with blaming(file, columns[role], ways_out.get(role, "")):
             results[role] = future.result()
     return results

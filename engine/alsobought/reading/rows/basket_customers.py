@@ -25,6 +25,10 @@ class BasketCustomers:
         others = chosen != customers
         self._sharing.append(distinct(pair_keys(chosen[others], customers[others]), np))
 
+    def baskets(self) -> Array:
+        """How many baskets each customer has."""
+        return np.bincount(self._of_baskets[self._of_baskets >= 0], minlength=self._customers)
+
     def numbers(self, kept: Array) -> Array | None:
         """int32: a customer's number for each `kept` basket, or None if no customer has two of them.
 

@@ -60,7 +60,9 @@ def to_purchases(sieve: Sieve, keep_times: bool) -> Purchases:
             f"{rows.name}: nobody has both {rows.reading.from_event!r} and {rows.reading.to_event!r} "
             "events, so the two kinds share no customer. Check that both use the same ids."
         )
-    _refuse_guest_numbers(sieve, sum(histories))
+    _refuse_guest_numbers(sieve, sieve.customers.ids, sum(histories), sieve.per, "items")
+    if by_basket is not None:
+        _refuse_guest_numbers(sieve, rows.ids["user"].ids, by_basket.baskets(), "customer", "orders")
 
     active = sum(histories) > 0
     kinds = [kind._replace(matrix=_with_rows(kind.matrix, active)) for kind in kinds]
@@ -130,17 +132,18 @@ def _require_rows(sieve: Sieve) -> None:
         )
 
 
-def _refuse_guest_numbers(sieve: Sieve, histories: Array) -> None:
-    suspects = {id: at for id in GUEST_NUMBERS if (at := sieve.customers.ids.find(id)) is not None}
+def _refuse_guest_numbers(sieve: Sieve, ids: Ids, sizes: Array, who: str, what: str) -> None:
+    """Ask about an id 0 or -1 that has far more of `what` than any other. `sizes` has each id's number."""
+    suspects = {id: at for id in GUEST_NUMBERS if (at := ids.find(id)) is not None}
     if not suspects or NONE in (sieve.reading.missing or "").split(","):
         return
-    longest = int(np.delete(histories, list(suspects.values())).max(initial=0))
-    if guests := [id for id, at in suspects.items() if 0 < GUEST_RATIO * longest <= histories[at]]:
+    longest = int(np.delete(sizes, list(suspects.values())).max(initial=0))
+    if guests := [id for id, at in suspects.items() if 0 < GUEST_RATIO * longest <= sizes[at]]:
         missing = ",".join(filter(None, [sieve.reading.missing, *guests]))
         raise InputError(
-            f"{sieve.rows.name}: {sieve.per} {guests[0]} has {histories[suspects[guests[0]]]:,} items and no "
+            f"{sieve.rows.name}: {who} {guests[0]} has {sizes[suspects[guests[0]]]:,} {what} and no "
             f"other has more than {longest:,}, so it may stand for every guest. Give --missing {missing} "
-            f"to leave it out, or --missing {NONE} if it is one {sieve.per}."
+            f"to leave it out, or --missing {NONE} if it is one {who}."
         )
 
 

@@ -21,7 +21,7 @@ from alsobought_cpu.votes import Picks
 RECENT_DAYS = 30  # in which the bestsellers are counted
 ENTRIES_AT_ONCE = 1 << 23  # of overlaps, and of the uncut matrix: bounds the item-to-item baseline's memory
 FEWEST_USES = 4  # of a row of that matrix, to pay for making it
-BYTES_PER_ENTRY = 56  # of those at once: made, stacked, transposed and laid out
+BYTES_PER_ENTRY = 28  # of either kind: made, stacked, transposed and laid out
 
 
 class Baselines:
@@ -67,9 +67,8 @@ class Baselines:
         scales = 2.0**SHARE_BITS / np.add.reduceat(weights, asking.indptr[:-1])  # no overlap leaves int32
         asking.data = np.rint(weights * spread(scales, asking.indptr, np)).astype(np.int32)
 
-        made, work = _most_used(bought, asking.indices), item_to_item_work(bought, customers) * len(customers)
-        at_once = BYTES_PER_ENTRY * int(min(work, ENTRIES_AT_ONCE))
-        self._history.require_room(self._budget, at_once)
+        made, made_entries = _most_used(bought, asking.indices)
+        self._history.require_room(self._budget, BYTES_PER_ENTRY * made_entries)
         others = np.setdiff1d(np.arange(bought.width), made, assume_unique=True)
         right = Sparse.from_scipy(vstack([purchases, (buyers[made] @ purchases).sorted_indices()]))
         of_made, of_others, buyers = asking[:, made], asking[:, others], buyers[others]
@@ -78,7 +77,8 @@ class Baselines:
         )
         batches = overlaps.cumsum() // ENTRIES_AT_ONCE
         for part in starmap(slice, pairwise([*np.flatnonzero(firsts(batches)), len(customers)])):
-            self._history.require_room(self._budget, at_once)
+            at_once = made_entries + int(overlaps[part].clip(max=bought.height).sum())
+            self._history.require_room(self._budget, BYTES_PER_ENTRY * at_once)
             job = voting_job(
                 Sparse.from_scipy(hstack([of_others[part] @ buyers, of_made[part]]).T.tocsr()),
                 right,
@@ -104,9 +104,10 @@ def _row_work(bought: Sparse) -> Array:
     return (history_lengths(bought) * 1.0) @ bought.to_scipy()
 
 
-def _most_used(bought: Sparse, asked: Array) -> Array:
-    """The items whose rows of the uncut matrix are worth making, and fit."""
+def _most_used(bought: Sparse, asked: Array) -> tuple[Array, int]:
+    """The items whose rows of the uncut matrix are worth making and fit, and the most entries in those."""
     uses = np.bincount(asked, minlength=bought.width)
     order = np.argsort(-uses, kind="stable")
     entries = _row_work(bought).clip(max=bought.width)[order].cumsum()
-    return order[(uses[order] >= FEWEST_USES) & (entries <= ENTRIES_AT_ONCE)]
+    chosen = (uses[order] >= FEWEST_USES) & (entries <= ENTRIES_AT_ONCE)
+    return order[chosen], int(entries[chosen].max(initial=0))
