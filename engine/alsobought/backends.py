@@ -17,6 +17,7 @@ from alsobought.errors import UnavailableError
 from alsobought.options.running import BACKENDS, Running
 from alsobought.workload import Workload
 
+# Both are estimates, which the `command` and `ours` stages of the GPU check can correct.
 GPU_START_SECONDS = 1.5  # importing CuPy, making a context, loading kernels and the self-check
 GPU_JOB_SECONDS = 0.005  # the launches and waits of even the smallest job
 
@@ -55,7 +56,7 @@ class GpuStart:
         if seconds <= GPU_JOB_SECONDS:
             return "since a job this small is quicker there than on a GPU"
         self.cpu_seconds += seconds
-        return f"since the job takes about {seconds:.2g} s there, and starting a GPU {GPU_START_SECONDS:g} s"
+        return f"since the job takes about {seconds:.2g} s there, and starting a GPU takes longer"
 
 
 gpu_start = GpuStart()

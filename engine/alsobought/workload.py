@@ -10,7 +10,7 @@ from alsobought.purchases import Purchases
 from alsobought.reading import input_files
 from alsobought.reading.matrices import is_matrix
 
-# Seconds of the Numba back end, fitted to the cases of `python -m benchmarks.gpu`.
+# Rough seconds of the Numba back end, from the results of `python -m benchmarks.peers`.
 SERIAL_PURCHASE = 8e-9  # checking, weighing and the like, on one thread
 PURCHASE, UPDATE, ENTRY = 60e-9, 0.5e-9, 10e-9  # on a core; an entry is one neighbour in the table
 WEIGHTED = 3.0  # how much more all of it takes with weights or windows

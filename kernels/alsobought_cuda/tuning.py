@@ -1,4 +1,4 @@
-"""The sizes that decide how fast a job runs, and never what it gives."""
+"""The sizes that decide how fast a job runs, and never what it gives. None has been tuned on a card yet."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
