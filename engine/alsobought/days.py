@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.contract import Array, to_host
-from alsobought.contract.sparse import HOST_PIECE
+from alsobought.contract.sparse import pieces
 
 DAY = 86_400 * 10**6  # in microseconds
 REACH = 100_000  # days before or after 1970; a stray date beyond that counts as the nearest within
@@ -27,10 +27,8 @@ class DayCounter:
 
     def add(self, moments: Array, items: Array, kept: Array) -> None:
         """Count the rows at which `kept` is true. The arrays may be on a device."""
-        for start in range(0, len(kept), HOST_PIECE):
-            when, what, counts = (
-                to_host(each[start : start + HOST_PIECE]) for each in (moments, items, kept)
-            )
+        for piece in pieces(len(kept), np):
+            when, what, counts = (to_host(each[piece]) for each in (moments, items, kept))
             days = (when[counts] // DAY + REACH).clip(0, 2 * REACH - 1).astype(np.int32)
             np.add.at(self._purchases, days, 1)
             np.minimum.at(self._first, what[counts], days)

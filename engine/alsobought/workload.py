@@ -6,6 +6,7 @@ import numpy as np
 
 from alsobought.contract import Job, Sparse
 from alsobought.options.settings import Settings
+from alsobought.planning.entries import history_lengths
 from alsobought.purchases import Purchases
 from alsobought.reading import input_files
 from alsobought.reading.matrices import is_matrix
@@ -56,8 +57,7 @@ class Workload(NamedTuple):
 
     @classmethod
     def _of(cls, left: Sparse, right: Sparse, k: int, weighted: bool, dense: bool) -> "Workload":
-        rows, columns = (np.diff(operand.starts) for operand in (left, right))
-        updates = float(np.einsum("i,i", rows, columns, dtype=np.float64))
+        updates = float(np.einsum("i,i", history_lengths(left), history_lengths(right), dtype=np.float64))
         return cls(len(right.indices), updates, min(left.width * k, updates), weighted, dense)
 
     def _under(self, settings: Settings) -> "Workload":

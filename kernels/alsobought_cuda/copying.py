@@ -1,7 +1,6 @@
 """Bringing blocks to the host while the device computes the next."""
 
 from collections.abc import Callable, Generator, Iterable
-from typing import Any
 
 from alsobought.contract import Block, Copiers, Namespace
 
@@ -11,8 +10,7 @@ def on_host(cupy: Namespace, blocks: Iterable[Block], threads: int) -> Generator
     with Copiers(cupy, threads) as copiers:
 
         def begin(block: Block) -> Callable[[], Block]:
-            arrays: Callable[[], list[Any]] = copiers.start(block[:-1])
-            progress = block.progress
+            arrays, progress = copiers.start(block[:-1]), block.progress
             return lambda: Block._make([*arrays(), progress])
 
         earlier = None

@@ -81,7 +81,7 @@ def _is_decided(old: Provenance, new: Provenance) -> bool:
 def _options(table: Provenance) -> dict[str, Any]:
     """A table's options without their dates, which includes the numbers in the names of files."""
     reading = {name: name in BOUNDS or value for name, value in (table.reading or {}).items()}
-    method = {name: table.extra[name] for name in ["vectors"] if name in table.extra}
+    method = {"vectors": table.extra.get("vectors")}
     options = table.settings | dict.fromkeys(table.withheld, True) | reading | method
     return options | {name: re.sub(r"\d+", "0", str(options[name])) for name in FILES if name in options}
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from alsobought.arrays import to_numpy
 from alsobought.table import parquet
 from alsobought.table.provenance import METADATA_KEY, Provenance
+from alsobought.table.rows import list_starts
 
 EXPORTS = (".csv", ".jsonl")
 ATTRIBUTE = "user.alsobought"  # an export has no metadata, so an extended attribute of its file holds that
@@ -59,7 +59,7 @@ class Standing:
     def _lists_in(self, file: Path) -> int:
         if self._suffix not in EXPORTS:
             ranks = pq.ParquetFile(file).iter_batches(columns=["rank"])
-            return sum(int((to_numpy(batch["rank"]) == 1).sum()) for batch in ranks)
+            return sum(len(list_starts(pa.table(batch))) for batch in ranks)
         with file.open(encoding="utf-8", errors="replace", newline="\n") as lines:
             if self._suffix == ".jsonl":
                 return sum(1 for _ in lines)
